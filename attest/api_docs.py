@@ -10,7 +10,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from attest.accounts.api import BearerAuthentication
-from attest.web.refusals import refuse
+from attest.core.refusals import refuse
 
 
 @cache

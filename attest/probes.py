@@ -3,8 +3,8 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 
+from attest.core.outages import OUTAGES
 from attest.history.log import head
-from attest.outages import OUTAGES
 
 
 @login_not_required

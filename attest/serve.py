@@ -18,9 +18,9 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
-from attest import data_folder
-from attest.boot import boot
-from attest.errors import Refused
+from attest.core import data_folder
+from attest.core.errors import Refused
+from attest.core.startup import boot
 
 KEPT_IN_DEMO = ("ATTEST_BASE_URL", "ATTEST_TIME_ZONE")
 
@@ -75,7 +75,7 @@ def beat() -> None:
 
 
 def _greeting() -> str:
-    from attest.accounts.links import for_first_admin
+    from attest.accounts.auth.links import for_first_admin
     from attest.demo.seed import seed
 
     if settings.DEMO:

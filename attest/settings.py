@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from attest import data_folder
-from attest.accounts import provider
+from attest.accounts.auth import provider
+from attest.core import data_folder
 
 
 def env(name: str, default: str = "") -> str:
@@ -96,11 +96,12 @@ INSTALLED_APPS = [
     "attest.history",
     "attest.accounts",
     "attest.documents",
-    "attest.sources",
-    "attest.reminders",
-    "attest.factors",
+    "attest.imports",
+    "attest.connectors",
+    "attest.notifications",
+    "attest.retrieval",
     "attest.triage",
-    "attest.tuning",
+    "attest.policy",
     "attest.reports",
 ]
 MIDDLEWARE = [
@@ -114,7 +115,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "attest.web.refusals.RefusalMiddleware",
+    "attest.core.refusals.RefusalMiddleware",
 ]
 ROOT_URLCONF = "attest.urls"
 APPEND_SLASH = False
@@ -126,7 +127,7 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": [
-                "attest.web.tags",
+                "attest.core.template_tags",
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
             ],
@@ -139,7 +140,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "attest.web.forms.Renderer"
+FORM_RENDERER = "attest.core.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [PACKAGE / "static"]
 WHITENOISE_USE_FINDERS = True
@@ -150,11 +151,11 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["attest.accounts.api.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["attest.accounts.api.HasScope"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["attest.web.api.Renderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "attest.web.api.AlwaysJSON",
-    "DEFAULT_SCHEMA_CLASS": "attest.web.openapi.Schema",
+    "DEFAULT_RENDERER_CLASSES": ["attest.core.api.Renderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "attest.core.api.AlwaysJSON",
+    "DEFAULT_SCHEMA_CLASS": "attest.core.openapi.Schema",
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "attest.web.refusals.api_exception_handler",
+    "EXCEPTION_HANDLER": "attest.core.refusals.api_exception_handler",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Attest",
@@ -170,7 +171,7 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "attest.logs.JSONFormatter"}},
+    "formatters": {"json": {"()": "attest.core.log_format.JSONFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"attest": {"level": "INFO"}, "django": {"handlers": [], "level": "WARNING"}},

@@ -2,8 +2,8 @@ from django.urls import include, path
 
 from attest import api_docs, probes
 from attest.demo import story
+from attest.imports import api as bulk_api
 from attest.reports import dashboard, metrics
-from attest.sources import bulk_api
 
 urlpatterns = [
     path("healthz", probes.alive, name="healthz"),
@@ -16,16 +16,16 @@ urlpatterns = [
     path("dashboard", dashboard.page, name="dashboard"),
     path("", include("attest.accounts.urls")),
     path("", include("attest.documents.urls")),
-    path("", include("attest.documents.people_urls")),
-    path("", include("attest.factors.urls")),
-    path("", include("attest.reminders.urls")),
-    path("", include("attest.sources.urls")),
+    path("", include("attest.documents.views.people_urls")),
+    path("", include("attest.retrieval.urls")),
+    path("", include("attest.notifications.urls")),
+    path("", include("attest.connectors.urls")),
     path("", include("attest.triage.urls")),
-    path("", include("attest.tuning.urls")),
+    path("", include("attest.policy.urls")),
     path("", include("attest.reports.urls")),
 ]
 
-handler400 = "attest.web.refusals.bad_request"
-handler403 = "attest.web.refusals.forbidden"
-handler404 = "attest.web.refusals.not_found"
-handler500 = "attest.web.refusals.server_error"
+handler400 = "attest.core.refusals.bad_request"
+handler403 = "attest.core.refusals.forbidden"
+handler404 = "attest.core.refusals.not_found"
+handler500 = "attest.core.refusals.server_error"

@@ -9,9 +9,9 @@ application = get_wsgi_application()
 
 
 def start() -> None:
-    from attest.factors import counts
-    from attest.factors.dispatch import Dispatcher
-    from attest.factors.mirror import mirror
+    from attest.retrieval import counts
+    from attest.retrieval.cache import mirror
+    from attest.retrieval.dispatch import Dispatcher
 
     # Granian builds its adapter once it has imported this module.
     impl.ThreadingWSGIApp = Dispatcher  # type: ignore[misc]

@@ -7,14 +7,14 @@ import json
 import random
 import sys
 
-from attest.boot import boot
+from attest.core.startup import boot
 
 EVENTS, PEOPLE = 100_000, 200
 
 
 def main() -> None:
     boot()
-    from attest.accounts import people
+    from attest.accounts.actions import people
     from attest.documents import policies, register, reviews
     from attest.documents.models import Entry, Usage
     from attest.history.events import OPERATOR

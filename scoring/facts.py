@@ -47,6 +47,13 @@ class Facts(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
             return "needs_changes"
         if self.reviewed_at is None:
             return "never_reviewed" if self.tracked else "untracked"
-        if due_on is None or (due_on - today).days > DUE_SOON_DAYS:
-            return "current"
-        return "lapsed" if today > due_on else "due_soon"
+        return status_by_due_date(due_on, today)
+
+
+def status_by_due_date(due_on: date | None, today: date) -> Status:
+    """The status of a reviewed document about which nothing else is wrong."""
+    if due_on is None or (due_on - today).days > DUE_SOON_DAYS:
+        return "current"
+    if today > due_on:
+        return "lapsed"
+    return "due_soon"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from attest.cli import main
 from attest.documents.models import Entry
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 
 
 def day(text):
@@ -33,7 +33,7 @@ def attest(*arguments, status=0):
 
 
 def events(kind):
-    return Leaf.objects.filter(kind=kind).order_by("position").events()
+    return LogEntry.objects.filter(kind=kind).order_by("position").events()
 
 
 def everything():

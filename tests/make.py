@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.test import Client
 from django.utils import timezone
 
-from attest.accounts import tokens
+from attest.accounts.actions import tokens
 from attest.accounts.models import Person, Team
 from attest.documents import register
 from attest.documents.document import Document

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from attest.accounts import links, people
+from attest.accounts.actions import people
+from attest.accounts.auth import links
 from attest.demo.seed import seed
-from attest.documents import badges, policies, register
+from attest.documents import policies, register
 from attest.documents.models import Source
 from attest.documents.policy_changes import apply_policy
+from attest.documents.views import badges
 from attest.history.events import OPERATOR
-from attest.reminders import links as digest_links
-from attest.reminders.models import Channel, Message
-from attest.sources import uploads
-from attest.sources.models import Connection
+from attest.imports import uploads
+from attest.imports.models import Connection
+from attest.notifications import links as digest_links
+from attest.notifications.models import Channel, Message
 
 ADMINS = {"admin"}
 AUDITORS = {"auditor", *ADMINS}

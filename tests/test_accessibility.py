@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from attest.accounts import people
+from attest.accounts.actions import people
 from tests.routes import ADMIN, PAGES, set_scene
 
 PHONE, DESK = {"width": 360, "height": 740}, {"width": 1280, "height": 800}

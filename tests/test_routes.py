@@ -6,7 +6,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
 
-from attest.accounts import people
+from attest.accounts.actions import people
 from attest.accounts.models import Person
 from attest.documents.document import Document
 from attest.history.log import head

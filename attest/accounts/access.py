@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
 from attest.accounts.models import Person, Role
-from attest.errors import Forbidden
+from attest.core.errors import Forbidden
 
 View = Callable[..., HttpResponseBase]
 

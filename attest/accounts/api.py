@@ -5,7 +5,7 @@ from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from attest.accounts import tokens
+from attest.accounts.actions import tokens
 from attest.accounts.models import Person, Token
 
 

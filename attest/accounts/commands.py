@@ -2,7 +2,8 @@
 
 import click
 
-from attest.accounts import admission, links, people, teams, tokens
+from attest.accounts.actions import people, teams, tokens
+from attest.accounts.auth import admission, links
 from attest.accounts.models import Role, Scope, Token
 from attest.history.events import OPERATOR
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 
-from attest.accounts import people, tokens
+from attest.accounts.actions import people, tokens
 from attest.accounts.models import Person, Role, Scope, scopes_for
 from attest.accounts.names import ADDRESS
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from attest.errors import Refused
+from attest.core.errors import Refused
 
 MAX_NAME_LENGTH = 254
 ADDRESS = re.compile(r"[^@\s<>,;:\"()]+@[^@\s<>,;:\"()/]+")

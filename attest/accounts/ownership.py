@@ -3,9 +3,9 @@
 from django.conf import settings
 from django.db.models import Q
 
+from attest.accounts.actions.people import admins
 from attest.accounts.models import Person, Team
 from attest.accounts.names import is_person, owner_name
-from attest.accounts.people import admins
 
 
 def own_names(email: str) -> set[str]:

@@ -2,7 +2,8 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from attest.accounts import sign_in, views
+from attest.accounts import views
+from attest.accounts.auth import views as sign_in
 
 urlpatterns = [
     path("sign-in", sign_in.page, name="sign-in"),

@@ -7,12 +7,13 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.views.decorators.cache import never_cache
 
-from attest.accounts import people, sign_in, throttle, tokens
 from attest.accounts.access import SignedIn, for_admins
-from attest.accounts.actions import Actions
+from attest.accounts.actions import people, tokens
+from attest.accounts.auth import throttle, views
 from attest.accounts.forms import DelegateForm, NameForm, NewPasswordForm, PasswordForm, TokenForm
 from attest.accounts.models import Person, Token
-from attest.errors import Refused
+from attest.accounts.page_forms import Actions
+from attest.core.errors import Refused
 from attest.history.events import Actor
 
 
@@ -21,7 +22,7 @@ def account(request: SignedIn) -> HttpResponse:
     actions.form("name", NameForm, partial(people.add, me.email), "Your name is saved.", initial={"name": me.name})
     if not me.needs_provider:
         # Someone who has forgotten their password signs in another way, and then sets a new one.
-        kind = PasswordForm if me.has_password and not sign_in.happened_just_now(request) else NewPasswordForm
+        kind = PasswordForm if me.has_password and not views.happened_just_now(request) else NewPasswordForm
         actions.form("password", kind, partial(_set_password, request), "Your password is saved.")
     offer_delegates(actions, me)
     return actions.respond("accounts/account.html", person=me)

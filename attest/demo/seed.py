@@ -8,14 +8,15 @@ from importlib.resources import files
 import msgspec
 from django.conf import settings
 
-from attest.accounts import links, people, teams, tokens
+from attest.accounts.actions import people, teams, tokens
+from attest.accounts.auth import links
 from attest.accounts.models import Role, Scope
+from attest.core.clock import clock
 from attest.documents import decisions
-from attest.documents.imports import import_records
 from attest.documents.models import Traffic, Usage
-from attest.documents.records import Listing, Record
 from attest.history.events import OPERATOR
-from attest.now import clock
+from attest.imports.records import Listing, Record
+from attest.imports.runner import import_records
 
 WELCOME = """
 This is a demo with invented documents. It is thrown away when you stop it.

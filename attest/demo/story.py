@@ -5,10 +5,10 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
 from attest.accounts.access import SignedIn
+from attest.core.clock import clock
 from attest.documents import register
-from attest.factors import stored
-from attest.now import clock
-from attest.reminders import digests
+from attest.notifications import digests
+from attest.retrieval import stored
 from scoring.messages import RerankRequest
 from scoring.rerank import Result
 

@@ -10,11 +10,11 @@ from rest_framework.views import APIView
 
 from attest.accounts.api import token_of
 from attest.accounts.models import Scope
+from attest.core import api, openapi
+from attest.core.clock import clock
 from attest.documents import policies, reviews
 from attest.documents.listing import Listed, Search, listed
 from attest.documents.models import Entry
-from attest.now import clock
-from attest.web import api, openapi
 
 
 class DocumentPage(Struct, frozen=True):

@@ -1,18 +1,18 @@
 """Who may decide about a document."""
 
-from attest.accounts import people
+from attest.accounts.actions import people
 from attest.accounts.names import is_person
 from attest.accounts.ownership import own_names
+from attest.core.errors import Forbidden, Refused
 from attest.documents.document import Document
 from attest.documents.models import Entry
-from attest.errors import Forbidden, Refused
 from attest.history.events import Actor
 
 
 def is_admin(actor: Actor) -> bool:
-    """An actor with no address is the operator or a task. An e-mail link never carries a role."""
-    if not actor.email:
-        return actor.via != "api"
+    """An e-mail link never carries a role."""
+    if actor.is_operator:
+        return True
     return actor.via != "email_link" and people.admins().filter(email=actor.email).exists()
 
 

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from attest.accounts.names import owner_name
 from attest.accounts.ownership import own_names
+from attest.core.clock import clock
+from attest.core.errors import Conflict, Forbidden, Refused
 from attest.documents import policies, register
 from attest.documents.authority import authorise, check_may_name, is_admin
 from attest.documents.document import Document, as_seen, check_text, differences
 from attest.documents.double_clicks import first_click
 from attest.documents.models import Entry
 from attest.documents.reviews import MAX_COMMENT_LENGTH
-from attest.errors import Conflict, Forbidden, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, writing
-from attest.now import clock
 from scoring.intervals import interval
 from scoring.rules import check_class_names, class_name
 

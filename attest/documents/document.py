@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from attest.errors import Refused
+from attest.core.errors import Refused
 from scoring.facts import Facts
 from scoring.keys import MAX_KEY_LENGTH
 
+MAX_DOCUMENTS = 2_000_000
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 

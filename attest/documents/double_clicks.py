@@ -5,14 +5,14 @@ from datetime import timedelta
 from attest.documents.document import Document
 from attest.history.events import Event
 from attest.history.log import Write
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 
 WINDOW = timedelta(seconds=5)
 
 
 def first_click(write: Write, document: Document, kind: str) -> Event | None:
     """The document's latest event, if it is of this kind and the same actor made it a moment ago."""
-    latest = Leaf.objects.filter(document=document.id).order_by("-position")[:1].events()
+    latest = LogEntry.objects.filter(document=document.id).order_by("-position")[:1].events()
     return next(
         (one for one in latest if one.kind == kind and by_same_actor(write, one) and just_now(write, one)), None
     )

@@ -4,10 +4,10 @@ from datetime import date, datetime, timedelta
 
 from django.db.models import OuterRef, Subquery
 
+from attest.core.charts import Point, Series, line_chart
 from attest.documents.document import Document, decode
 from attest.documents.models import Revision
 from attest.history.models import Commit
-from attest.web.charts import Point, Series, line_chart
 from scoring.clock import Clock
 from scoring.factor import factor
 from scoring.policy import Policy

@@ -2,8 +2,8 @@ from typing import Any, get_args
 
 from django import forms
 
+from attest.core.template_tags import words
 from attest.documents.reviews import MAX_COMMENT_LENGTH, Outcome
-from attest.web.tags import words
 from scoring.facts import Status, VersionState
 
 

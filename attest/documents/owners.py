@@ -6,13 +6,13 @@ from django.db import transaction
 from django.db.models import Count, Q
 from msgspec import Struct
 
-from attest.accounts import people
+from attest.accounts.actions import people
 from attest.accounts.models import Person
 from attest.accounts.names import owner_name
 from attest.accounts.ownership import people_behind
+from attest.core.errors import Refused
 from attest.documents import decisions
 from attest.documents.models import Entry, Link, has_status
-from attest.errors import Refused
 from attest.history.events import Actor
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from attest.core.clock import clock
+from attest.core.errors import Conflict
 from attest.documents import policies, register
 from attest.documents.document import check_text
 from attest.documents.models import Entry, PolicyVersion
-from attest.errors import Conflict
 from attest.history.events import Actor
 from attest.history.log import Write, head, writing
-from attest.now import clock
 from scoring.policy import MAX_POLICY_LENGTH, Policy, read_policy
 
 

@@ -6,14 +6,14 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from attest.core import bulk
+from attest.core.clock import clock
+from attest.core.errors import NotFound, Refused
 from attest.documents import policies
+from attest.documents.document import MAX_DOCUMENTS as MAX_DOCUMENTS
 from attest.documents.document import Document, encode
 from attest.documents.models import Entry, EntrySet, Link, Revision
-from attest.documents.records import MAX_DOCUMENTS as MAX_DOCUMENTS
-from attest.errors import NotFound, Refused
-from attest.history import rows
 from attest.history.log import Write
-from attest.now import clock
 from scoring.keys import canonical, shared_keys, url_key, with_chunks_cut
 from scoring.policy import Policy
 from scoring.rules import class_by
@@ -44,7 +44,7 @@ def get(key: str, among: EntrySet | None = None, field: str = "document") -> Doc
 
 
 def load(ids: Collection[str]) -> dict[str, Document]:
-    return {one.id: one for one in Entry.objects.filter(id__in=rows.among(ids)).documents()} if ids else {}
+    return {one.id: one for one in Entry.objects.filter(id__in=bulk.among(ids)).documents()} if ids else {}
 
 
 def batches(entries: EntrySet) -> Iterator[list[Document]]:
@@ -94,14 +94,14 @@ def store(write: Write, changed: Sequence[Document], stored: Mapping[str, Docume
     states = [encode(document).decode() for document in changed]
     now, number = clock(write.now), write.revise()
     pairs = list(zip(changed, states, strict=True))
-    rows.insert(Revision, REVISION_COLUMNS, ((number, one.id, state) for one, state in pairs))
-    rows.insert(Entry, ENTRY_COLUMNS, (_entry(one, state, policy.due_on(one, now)) for one, state in pairs))
-    rows.insert(Link, LINK_COLUMNS, [link for one in changed for link in _links(one)])
+    bulk.insert(Revision, REVISION_COLUMNS, ((number, one.id, state) for one, state in pairs))
+    bulk.insert(Entry, ENTRY_COLUMNS, (_entry(one, state, policy.due_on(one, now)) for one, state in pairs))
+    bulk.insert(Link, LINK_COLUMNS, [link for one in changed for link in _links(one)])
 
 
 def forget(write: Write, documents: Collection[Document]) -> None:
     _remove([(one, Document(id="")) for one in documents])
-    rows.insert(Revision, REVISION_COLUMNS, [(write.revise(), one.id, "") for one in documents])
+    bulk.insert(Revision, REVISION_COLUMNS, [(write.revise(), one.id, "") for one in documents])
 
 
 def check_no_cycle(document_id: str, successors: Iterable[str], pending: Mapping[str, Document] | None = None) -> None:
@@ -119,12 +119,12 @@ def check_no_cycle(document_id: str, successors: Iterable[str], pending: Mapping
 def _remove(changes: Collection[tuple[Document, Document]]) -> None:
     """Each change is a document before and after. The keys that it gives up are kept, for a replay to find it by."""
     if changes:
-        ids = rows.among([old.id for old, _ in changes])
+        ids = bulk.among([old.id for old, _ in changes])
         Entry.objects.filter(id__in=ids).delete()
         Link.objects.filter(document__in=ids).exclude(kind=Link.Kind.FORMER).delete()
         moved = [(old, new) for old, new in changes if _keys(old) != _keys(new)]
         given_up = [("former", key, old.id) for old, new in moved for key in shared_keys(old) - shared_keys(new)]
-        rows.insert(Link, LINK_COLUMNS, given_up)
+        bulk.insert(Link, LINK_COLUMNS, given_up)
 
 
 def _entry(document: Document, state: str, due_on: date | None) -> tuple[object, ...]:

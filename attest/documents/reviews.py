@@ -7,15 +7,15 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from attest.core.clock import clock
+from attest.core.errors import Conflict, Forbidden, Refused
 from attest.documents import policies, register
 from attest.documents.authority import authorise
 from attest.documents.document import Document, as_seen, check_text, differences
 from attest.documents.double_clicks import by_same_actor, first_click, just_now
-from attest.errors import Conflict, Forbidden, Refused
 from attest.history.events import Actor, Event
 from attest.history.log import Write, writing
-from attest.history.models import Leaf
-from attest.now import clock
+from attest.history.models import LogEntry
 from scoring.policy import Policy
 
 Outcome = Literal["still_current", "needs_changes", "approve", "retire", "return_to_draft"]
@@ -130,7 +130,7 @@ def mark(document: Document) -> str:
 
 
 def last_review(document: Document) -> Event | None:
-    return None if document.last_review is None else Leaf.objects.filter(position=document.last_review).events()[0]
+    return None if document.last_review is None else LogEntry.objects.filter(position=document.last_review).events()[0]
 
 
 def _successors(document: Document, outcome: Outcome, keys: Sequence[str]) -> tuple[str, ...]:

@@ -6,10 +6,10 @@ from typing import Any
 from django.template.defaultfilters import date as date_text
 from msgspec import Struct
 
+from attest.core.template_tags import words
 from attest.documents.document import Document
 from attest.history.events import Event
-from attest.history.models import Leaf
-from attest.web.tags import words
+from attest.history.models import LogEntry
 
 LATEST = 50
 HEADLINES = {
@@ -49,7 +49,7 @@ class Moment(Struct, frozen=True):
 
 def timeline(document: Document) -> list[Moment]:
     """The latest events, newest first."""
-    events = Leaf.objects.filter(document=document.id).order_by("-position")[:LATEST].events()
+    events = LogEntry.objects.filter(document=document.id).order_by("-position")[:LATEST].events()
     withdrawn = {event.subject for event in events if event.kind == "withdrawal"}
     return [_moment(event, str(event.position) in withdrawn) for event in events]
 

@@ -1,15 +1,16 @@
 from django.urls import path
 
-from attest.documents import actions, api, badges, views
+from attest.documents import api
+from attest.documents.views import badges, buttons, pages
 
 urlpatterns = [
-    path("", views.my_queue, name="queue"),
-    path("documents", views.search, name="register"),
-    path("documents/view", views.detail, name="document"),
-    path("documents/add", views.add, name="add-document"),
-    path("documents/edit", views.edit, name="edit-document"),
-    path("documents/act", actions.act, name="act"),
-    path("documents/confirm-several", actions.confirm_several, name="confirm-several"),
+    path("", pages.my_queue, name="queue"),
+    path("documents", pages.search, name="register"),
+    path("documents/view", pages.detail, name="document"),
+    path("documents/add", pages.add, name="add-document"),
+    path("documents/edit", pages.edit, name="edit-document"),
+    path("documents/act", buttons.act, name="act"),
+    path("documents/confirm-several", buttons.confirm_several, name="confirm-several"),
     path("badge.svg", badges.badge, name="badge"),
     path("api/v1/documents", api.Documents.as_view()),
     path("api/v1/reviews", api.Reviews.as_view()),

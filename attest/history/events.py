@@ -10,14 +10,15 @@ Via = Literal["web", "email_link", "api", "cli", "import", "system"]
 
 
 class Actor(msgspec.Struct, frozen=True, kw_only=True):
-    """Who acts, and by which door. One with no address is the operator, a task, or a token that acts for nobody."""
+    """Who acts, and how. An actor may do only what their address allows, unless they are the operator."""
 
     via: Via
     name: str = ""
     email: str = ""
+    is_operator: bool = False  # runs commands on the server, and so may do everything
 
 
-OPERATOR = Actor(via="cli", name="Command line")
+OPERATOR = Actor(via="cli", name="Command line", is_operator=True)
 SYSTEM = Actor(via="system", name="Attest")
 
 

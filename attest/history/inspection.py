@@ -9,9 +9,9 @@ from django.db.models import Max
 
 from attest.history import events, guards, reading
 from attest.history.log import COLUMNS, head, searched_by
-from attest.history.models import Inspection, Issued, Leaf, Tile
-from attest.history.proofs import TILE
-from attest.history.tree import Frontier
+from attest.history.models import Inspection, Issued, LogEntry, Tile
+from attest.history.proofs.tree import Frontier
+from attest.history.signing import TILE
 
 
 def inspect(day: date) -> Inspection:
@@ -31,9 +31,9 @@ def failure() -> str:
 def problems() -> Iterator[str]:
     # In this order, so that a write during the check is never taken for a fault.
     issued, tiles = dict(Issued.objects.values_list("size", "root")), dict(Tile.objects.values_list("number", "hash"))
-    last = Leaf.objects.aggregate(last=Max("position", default=-1))["last"]
+    last = LogEntry.objects.aggregate(last=Max("position", default=-1))["last"]
     length, tree, tile = head().length, Frontier(), Frontier()
-    for batch in reading.batches(Leaf.objects.filter(position__lt=length)):
+    for batch in reading.batches(LogEntry.objects.filter(position__lt=length)):
         for position, body, digest, *searched in batch.values_list(*COLUMNS):
             if position != tree.size:
                 yield f"Event {tree.size} was removed."

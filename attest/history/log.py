@@ -4,19 +4,22 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 from django.utils import timezone
 
-from attest.history import events, rows
+from attest.core import bulk
+from attest.history import events
 from attest.history.events import Actor, Event
-from attest.history.models import Commit, Counter, Leaf
+from attest.history.models import Commit, Counter, LogEntry
 
 COLUMNS = ("position", "body", "hash", "at", "kind", "document", "owner", "doc_class")
 # Set after each write of this process, for whoever keeps a copy in memory to clear.
 wrote = threading.Event()
+_is_writing = ContextVar("is_writing", default=False)
 
 
 class Head(NamedTuple):
@@ -61,17 +64,29 @@ class Write:
 @contextmanager
 def writing(actor: Actor) -> Iterator[Write]:
     """Writes do not nest. To make several of them one transaction, run them in turn inside `transaction.atomic`."""
-    with transaction.atomic():
+    with _not_nested(), transaction.atomic():
         counter, _ = Counter.objects.select_for_update().get_or_create(pk=1)
         write = Write(actor, timezone.now(), Head(counter.revision, counter.length))
         yield write
         if write.revision != counter.revision:
             Commit.objects.create(revision=write.revision, at=write.now)
         at = connection.ops.adapt_datetimefield_value(write.now)
-        rows.insert(Leaf, COLUMNS, [_row(event, at) for event in write.events])
+        bulk.insert(LogEntry, COLUMNS, [_row(event, at) for event in write.events])
         if (end := Head(write.revision, write.next_position)) != write.start:
             Counter.objects.update(revision=end.revision, length=end.length)
         transaction.on_commit(wrote.set)
+
+
+@contextmanager
+def _not_nested() -> Iterator[None]:
+    """An inner write would take the positions that the outer one has already given to its own events."""
+    if _is_writing.get():
+        raise RuntimeError("Writes do not nest. Run them in turn, inside `transaction.atomic`.")
+    token = _is_writing.set(True)
+    try:
+        yield
+    finally:
+        _is_writing.reset(token)
 
 
 def searched_by(event: Event) -> list[str]:

@@ -17,12 +17,12 @@ class Commit(models.Model):
     at = models.DateTimeField(db_index=True)
 
 
-class LeafSet(models.QuerySet["Leaf"]):
+class LogEntryQuerySet(models.QuerySet["LogEntry"]):
     def events(self) -> list[events.Event]:
         return [events.decode(body) for body in self.values_list("body", flat=True)]
 
 
-class Leaf(models.Model):
+class LogEntry(models.Model):
     """An event as it is hashed. The other columns repeat parts of `body`, to search by."""
 
     position = models.BigIntegerField(primary_key=True)
@@ -34,7 +34,7 @@ class Leaf(models.Model):
     owner = models.TextField()
     doc_class = models.TextField()
 
-    objects = LeafSet.as_manager()
+    objects = LogEntryQuerySet.as_manager()
 
     class Meta:
         db_table = "history_event"

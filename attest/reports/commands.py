@@ -1,4 +1,4 @@
-"""`attest export`, `attest backup` and `attest restore`."""
+"""`attest export`."""
 
 import sys
 from pathlib import Path
@@ -7,15 +7,10 @@ from typing import Any
 import click
 import msgspec
 
-from attest.documents.models import Entry
-from attest.errors import Refused
-from attest.history import inspection
+from attest.core.files import whole_file
 from attest.history.events import OPERATOR
-from attest.history.log import head
-from attest.now import clock
-from attest.reports import backups, exports, restoring
+from attest.reports import exports
 from attest.reports.catalogue import REPORTS, Report
-from attest.reports.files import whole_file
 from attest.reports.selection import DAYS, HELP
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -50,36 +45,3 @@ export = click.Group(
     [_export_command(report) for report in REPORTS.values()],
     help="Export the register, the history or a report. Each export is an event in the history.",
 )
-
-
-@click.command()
-@click.argument("file", type=FILE)
-def backup(file: Path) -> None:
-    """Write everything to one file, as of one moment. The server may go on running."""
-    # A job that runs without the server's settings gets a new, empty database.
-    if not backups.holds_data() and file.exists() and file.stat().st_size:
-        raise Refused(
-            f"The database is empty, so {file} was not replaced. "
-            "Are ATTEST_DATA_DIR and ATTEST_DATABASE_URL those of the server?"
-        )
-    held = f"{Entry.objects.count():,} documents and {head().length:,} events"
-    with whole_file(file) as output:
-        output.writelines(backups.snapshot())
-    click.echo(f"Backed up {held} to {file}. It holds the signing key and password hashes: keep it safe.", err=True)
-
-
-@click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
-    """Load a backup into an empty database, of either kind. If anything fails, nothing is loaded."""
-    manifest = restoring.restore(file)
-    checked = inspection.inspect(clock().today)
-    click.echo(f"Restored the backup of {clock(manifest.created_at).now:%F %R}, with {checked.size:,} events.")
-    if checked.problem:
-        click.echo(f"Its history fails its check. {checked.problem}", err=True)
-    if manifest.secret_key_id != backups.secret_key_id():
-        click.echo(
-            "ATTEST_SECRET_KEY is not the one that this backup was made under. Set the old one, or enter the "
-            "credentials of sources and channels again. The history and its signing key are not affected.",
-            err=True,
-        )

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.template.loader import render_to_string
 
 from attest.accounts.models import Person, Role
-from attest.history import inspection, proofs
+from attest.history import inspection, signing
 from attest.history.models import Inspection
-from attest.reminders import notices
+from attest.notifications import notices
 
 
 def check_and_publish(today: date) -> None:
@@ -18,7 +18,7 @@ def check_and_publish(today: date) -> None:
     found = inspection.inspect(today)
     if not (found.size or found.problem):
         return
-    checkpoint, key = proofs.Tree(found.size).checkpoint(), proofs.signer().key
+    checkpoint, key = signing.Tree(found.size).checkpoint(), signing.signer().key
     context = {"checkpoint": checkpoint, "key": key, "problem": found.problem, "site": settings.BASE_URL}
     with transaction.atomic():
         if found.problem:

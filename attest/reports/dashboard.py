@@ -11,11 +11,11 @@ from django.template.defaultfilters import date as date_text
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from attest.core.charts import Bar, bar_chart
+from attest.core.clock import clock
+from attest.core.template_tags import document_path, words
 from attest.documents.document import decode
 from attest.documents.models import Entry, EntrySet, Traffic, has_status
-from attest.now import clock
-from attest.web.charts import Bar, bar_chart
-from attest.web.tags import document_path, words
 
 WEEKS, BARS, TRAFFIC_DAYS = 8, 8, 30
 

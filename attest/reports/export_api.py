@@ -13,14 +13,14 @@ from rest_framework.views import APIView
 
 from attest.accounts.api import token_of
 from attest.accounts.models import Scope
-from attest.errors import NotFound
-from attest.history import proofs
+from attest.core import api, openapi
+from attest.core.errors import NotFound
+from attest.history import signing
 from attest.history.events import Event
 from attest.history.log import head
 from attest.reports.catalogue import REPORTS
 from attest.reports.exports import CONTENT_TYPES, Export, Order, export
 from attest.reports.selection import Filters, Selection
-from attest.web import api, openapi
 
 
 class HistoryQuery(Filters, frozen=True, kw_only=True):
@@ -57,8 +57,8 @@ class Checkpoint(ForAuditors):
     @extend_schema(responses=SignedHead)
     def get(self, request: Request) -> Response:
         """A signed checkpoint of the history as it stands, and the public key."""
-        checkpoint = proofs.Tree(head().length).checkpoint()
-        return Response(SignedHead(checkpoint.size, str(checkpoint), str(proofs.signer().key)))
+        checkpoint = signing.Tree(head().length).checkpoint()
+        return Response(SignedHead(checkpoint.size, str(checkpoint), str(signing.signer().key)))
 
 
 class Exports(ForAuditors):

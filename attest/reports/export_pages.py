@@ -13,14 +13,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from attest.accounts.access import SignedIn, for_auditors
-from attest.history import inspection, proofs
+from attest.core.clock import clock
+from attest.core.forms import shown_on
+from attest.history import inspection, signing
 from attest.history.log import head
-from attest.now import clock
 from attest.reports.catalogue import REPORTS, Report
 from attest.reports.export_api import download
 from attest.reports.exports import Export, Order, export
 from attest.reports.selection import DAYS, HELP, label
-from attest.web.forms import shown_on
 
 FORMATS = {
     "csv": "CSV",
@@ -60,14 +60,14 @@ def proof(request: SignedIn) -> HttpResponse:
     if request.method == "POST":
         inspection.inspect(clock().today)
         return redirect("proof")
-    context = {"inspection": inspection.latest(), "key": proofs.signer().key, "size": head().length}
+    context = {"inspection": inspection.latest(), "key": signing.signer().key, "size": head().length}
     return render(request, "reports/proof.html", context | {"reports": REPORTS.values()})
 
 
 @for_auditors
 @require_POST
 def checkpoint(request: SignedIn) -> HttpResponseBase:
-    signed = proofs.Tree(head().length).checkpoint()
+    signed = signing.Tree(head().length).checkpoint()
     name = f"attest-checkpoint-{signed.size}.txt"
     return download(Export(name, "text/plain; charset=utf-8", iter([str(signed).encode()])))
 

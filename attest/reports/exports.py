@@ -10,12 +10,13 @@ from msgspec import Meta
 
 from attest.accounts.models import Person, Team
 from attest.accounts.names import owner_name
+from attest.core.errors import NotFound, Refused, TooLarge
 from attest.documents.models import Entry, Revision
-from attest.errors import NotFound, Refused, TooLarge
-from attest.history import bundle, proofs, reading
+from attest.history import reading, signing
 from attest.history.events import Actor
 from attest.history.log import writing
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
+from attest.history.proofs import bundle
 from attest.reports import printable, tables, workbook
 from attest.reports.catalogue import HISTORY, Report
 from attest.reports.selection import HELP, Filters, Selection, label
@@ -80,7 +81,7 @@ def _ever_known(owner: str) -> bool:
         Person.objects.filter(email=owner),
         Team.objects.filter(name=owner),
         Entry.objects.filter(owner=owner, owner__gt=""),
-        Leaf.objects.filter(owner=owner, owner__gt=""),
+        LogEntry.objects.filter(owner=owner, owner__gt=""),
     )
     return any(place.exists() for place in places)
 
@@ -100,11 +101,11 @@ def _chunks(report: Report, format: str, selection: Selection, by: str) -> Itera
 
 
 def _bundle(selection: Selection, by: str) -> Iterator[bytes]:
-    tree, leaves = proofs.Tree(selection.head.length), selection.history()
+    tree, leaves = signing.Tree(selection.head.length), selection.history()
     nodes = tree.nodes(reading.positions(leaves) if selection.given else range(tree.size))
     lines, checkpoint = reading.lines(leaves), tree.checkpoint()
     return bundle.write(
-        lines, nodes, checkpoint, proofs.signer(), at=selection.clock.now, by=by, filters=selection.given
+        lines, nodes, checkpoint, signing.signer(), at=selection.clock.now, by=by, filters=selection.given
     )
 
 
@@ -118,8 +119,8 @@ def _cover(selection: Selection, by: str, count: int) -> tables.Cover:
             "Installation": settings.BASE_URL,
             "Rows": count,
         },
-        str(proofs.Tree(selection.head.length).checkpoint()),
-        str(proofs.signer().key),
+        str(signing.Tree(selection.head.length).checkpoint()),
+        str(signing.signer().key),
     )
 
 

@@ -4,8 +4,8 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from attest.history import inspection
-from attest.reminders import health as reminders
-from attest.sources import runs
+from attest.imports import runs
+from attest.notifications import health as reminders
 
 
 def notices(request: HttpRequest) -> dict[str, list[tuple[str, str]]]:

@@ -15,11 +15,11 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from attest.accounts.models import Scope
-from attest.factors.dispatch import Dispatcher
-from attest.factors.mirror import mirror
 from attest.history.log import head
-from attest.reminders.health import measure
-from attest.sources.runs import last_good_syncs
+from attest.imports.runs import last_good_syncs
+from attest.notifications.health import measure
+from attest.retrieval.cache import mirror
+from attest.retrieval.dispatch import Dispatcher
 
 
 class Figures(Collector):

@@ -8,12 +8,12 @@ from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from msgspec.structs import asdict, replace
 
+from attest.core.clock import clock
 from attest.documents import policies
 from attest.documents.document import Document, decode
 from attest.documents.listing import Listed, listed
 from attest.documents.models import Entry, Revision
 from attest.history.models import Commit
-from attest.now import clock
 from attest.reports.selection import Selection, end_of
 from scoring.clock import Clock
 from scoring.intervals import NEVER

@@ -7,10 +7,10 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from attest.core.template_tags import words
 from attest.reports.catalogue import Report
 from attest.reports.selection import Selection
 from attest.reports.tables import Cover, batches
-from attest.web.tags import words
 
 ROWS = "<!-- rows -->"
 CODES = {"status", "status_after", "kind", "outcome", "via", "timing", "doc_class"}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from attest.documents import register
 from attest.history import reading
 from attest.history.events import Event
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from attest.reports.selection import Selection
 
 CONFIRMING = ("still_current", "approve")
@@ -47,7 +47,7 @@ class Weighed(Review, frozen=True):
 
 def withdrawn(selection: Selection) -> set[int]:
     """The positions of the reviews that were taken back, whoever owned the document by then."""
-    leaves = Leaf.objects.filter(kind="withdrawal", position__lt=selection.head.length)
+    leaves = LogEntry.objects.filter(kind="withdrawal", position__lt=selection.head.length)
     leaves = leaves.filter(document=selection.document) if selection.document else leaves
     return {int(event.subject) for event in leaves.events() if event.subject}
 

@@ -9,13 +9,13 @@ from msgspec.structs import fields
 
 from attest.accounts.names import owner_name
 from attest.accounts.ownership import people_behind
+from attest.core.clock import clock
+from attest.core.errors import Refused
+from attest.core.template_tags import words
 from attest.documents import register
 from attest.documents.document import Document, check_text
-from attest.errors import Refused
 from attest.history.log import head
-from attest.history.models import Leaf, LeafSet
-from attest.now import clock
-from attest.web.tags import words
+from attest.history.models import LogEntry, LogEntryQuerySet
 from scoring.rules import class_name
 
 DAYS = ("from", "to", "as_of")
@@ -63,13 +63,15 @@ class Selection:
     def day(self, moment: datetime) -> date:
         return self.clock.local(moment).date()
 
-    def leaves(self) -> LeafSet:
+    def leaves(self) -> LogEntryQuerySet:
         """The events about the chosen documents, of any time."""
         wanted = {"document": self.document, "doc_class": self.doc_class}
-        leaves = Leaf.objects.filter(position__lt=self.head.length, **{key: one for key, one in wanted.items() if one})
+        leaves = LogEntry.objects.filter(
+            position__lt=self.head.length, **{key: one for key, one in wanted.items() if one}
+        )
         return leaves if self.owners is None else leaves.filter(owner__in=self.owners)
 
-    def history(self) -> LeafSet:
+    def history(self) -> LogEntryQuerySet:
         leaves = self.leaves().filter(at__gte=clock(self.first_day).now) if self.first_day else self.leaves()
         return leaves.filter(at__lt=end_of(self.last_day)) if self.last_day else leaves
 

@@ -1,5 +1,5 @@
 from attest.celery import every
-from attest.now import clock
+from attest.core.clock import clock
 from attest.reports import daily
 
 

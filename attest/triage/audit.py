@@ -7,10 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec import Struct
 
+from attest.core.errors import Conflict, Refused
 from attest.documents import decisions, register
 from attest.documents.document import Document
 from attest.documents.models import Entry
-from attest.errors import Conflict, Refused
 from attest.history.events import Actor
 from attest.triage.classes import sign
 from attest.triage.models import Draw

@@ -2,9 +2,9 @@
 
 import msgspec
 
+from attest.core.errors import Conflict
 from attest.documents import policies
 from attest.documents.policy_changes import apply_policy
-from attest.errors import Conflict
 from attest.history.events import Actor
 from scoring.policy import read_policy
 from scoring.rules import Rule

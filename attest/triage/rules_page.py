@@ -10,12 +10,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from attest.accounts.access import SignedIn, for_admins
+from attest.core.charts import Bar, bar_chart
+from attest.core.errors import Conflict, Refused
+from attest.core.template_tags import words
 from attest.documents import policies
-from attest.errors import Conflict, Refused
 from attest.triage import classes, survey
 from attest.triage.rule_edits import Rules, apply_rules
-from attest.web.charts import Bar, bar_chart
-from attest.web.tags import words
 from scoring.policy import Policy
 from scoring.rules import Rule, class_name
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from django.db.models import Sum
 
 from attest.accounts.names import owner_name
+from attest.core import bulk
 from attest.documents import decisions, register
 from attest.documents.models import Entry, Usage
-from attest.history import rows
 from attest.history.events import Actor
 from attest.triage import classes
 from attest.triage.survey import Survey
@@ -42,9 +42,9 @@ def ranked(survey: Survey, policy: Policy, doc_class: str = "", shown: int = LON
         islice((key for name in names for key in survey.shortlist.get(name, ()) if key not in taken), LONGEST)
     )
     # A heavy class climbs from far down, so the search goes well beyond the curve's end and the rows shown.
-    counts = dict(popular[: max(2 * LONGEST, 5 * shown)]) | dict(usage.filter(document__in=rows.among(by_class)))
+    counts = dict(popular[: max(2 * LONGEST, 5 * shown)]) | dict(usage.filter(document__in=bulk.among(by_class)))
     ids = dict.fromkeys([*by_class, *counts])
-    class_of = dict(untracked.filter(id__in=rows.among(ids)).values_list("id", "doc_class"))
+    class_of = dict(untracked.filter(id__in=bulk.among(ids)).values_list("id", "doc_class"))
     found = [Candidate(key, class_of[key], counts.get(key, 0)) for key in ids if key in class_of]
     return sorted(found, key=lambda one: -one.retrievals * weight(one.doc_class))[:LONGEST]
 

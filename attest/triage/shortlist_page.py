@@ -9,15 +9,15 @@ from django.template.defaultfilters import pluralize
 
 from attest.accounts.access import SignedIn, for_admins
 from attest.accounts.models import Person, Team
+from attest.core.charts import Series, line_chart
+from attest.core.clock import clock
+from attest.core.errors import Refused
+from attest.core.forms import shown_on
+from attest.core.template_tags import percent
 from attest.documents import policies, register
 from attest.documents.document import check_text
 from attest.documents.models import Entry
-from attest.errors import Refused
-from attest.now import clock
 from attest.triage import shortlist, survey
-from attest.web.charts import Series, line_chart
-from attest.web.forms import shown_on
-from attest.web.tags import percent
 
 LENGTHS = (25, 50, 100, 200, shortlist.LONGEST)
 

@@ -13,9 +13,9 @@ application = get_wsgi_application()
 
 from rest_framework import negotiation, parsers, renderers, response, serializers, views  # noqa: E402
 
+from attest.core.clock import clock  # noqa: E402
 from attest.documents.document import decode  # noqa: E402
 from attest.documents.models import Entry  # noqa: E402
-from attest.now import clock  # noqa: E402
 from scoring.factor import factor  # noqa: E402
 from scoring.policy import read_policy  # noqa: E402
 

@@ -7,8 +7,8 @@ from django.test import Client
 
 from attest.accounts import commands
 from attest.accounts.models import Person, Team, Token
-from attest.errors import Refused
-from attest.history.models import Leaf
+from attest.core.errors import Refused
+from attest.history.models import LogEntry
 from tests import make
 from tests.services import ROOT
 
@@ -23,7 +23,7 @@ def attest(line):
 
 
 def kinds():
-    return list(Leaf.objects.order_by("position").values_list("kind", flat=True))
+    return list(LogEntry.objects.order_by("position").values_list("kind", flat=True))
 
 
 def test_the_commands_in_the_manual_work_in_their_order():
@@ -46,7 +46,7 @@ def test_adding_someone_again_changes_their_role_only_if_one_is_given():
     attest("team add '#platform' ada@example.org")
     assert list(Person.objects.values_list("name", "role")) == [("Ada", "auditor")]
     attest("user add ada@example.org --role member")
-    event = Leaf.objects.filter(kind="role_changed").events()[0]
+    event = LogEntry.objects.filter(kind="role_changed").events()[0]
     assert (event.via, event.before, event.after) == ("cli", {"role": "auditor"}, {"role": "member"})
 
 
@@ -93,7 +93,7 @@ def test_an_imported_owner_can_be_given_a_link():
 
 def test_a_token_is_printed_alone_and_kept_nowhere():
     (secret,) = attest("token create search --scope factors:read").splitlines()
-    stored = str([*Token.objects.values(), *Leaf.objects.values("body")]) + attest("token list")
+    stored = str([*Token.objects.values(), *LogEntry.objects.values("body")]) + attest("token list")
     assert secret[:15] in stored
     assert secret[15:] not in stored
 

@@ -10,10 +10,10 @@ from django.test import Client
 from msgspec.structs import replace
 from oidc_provider_mock import run_server_in_thread
 
-from attest.accounts import admission
+from attest.accounts.auth import admission
+from attest.accounts.auth.provider import Provider, configured
 from attest.accounts.models import Person
-from attest.accounts.provider import Provider, configured
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from tests import make
 
 pytestmark = [pytest.mark.django_db, pytest.mark.filterwarnings("ignore:get_jwt_config")]
@@ -77,10 +77,10 @@ def test_groups_give_an_account_a_role_and_teams_and_take_them_away(provider):
     make.team("#library", Person.objects.get(name="Ada Example"))
     arrive(provider, groups="sre")
     assert standing() == ("member", ["#library", "#platform"])
-    assert {event.actor_name for event in Leaf.objects.events()} == {"Identity provider"}
-    length = Leaf.objects.count()
+    assert {event.actor_name for event in LogEntry.objects.events()} == {"Identity provider"}
+    length = LogEntry.objects.count()
     arrive(provider, groups=["sre"])
-    assert Leaf.objects.count() == length
+    assert LogEntry.objects.count() == length
 
 
 def test_someone_who_came_by_a_group_has_no_other_way_in_and_goes_with_it(provider):

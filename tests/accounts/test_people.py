@@ -5,13 +5,15 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from attest.accounts import links, ownership, people, tokens
+from attest.accounts import ownership
+from attest.accounts.actions import people, tokens
+from attest.accounts.auth import links
 from attest.accounts.models import Person, Team, Token
+from attest.core.errors import Forbidden, Refused
 from attest.documents import register
 from attest.documents.models import Entry
-from attest.errors import Forbidden, Refused
 from attest.history.events import OPERATOR
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from tests import make
 
 pytestmark = pytest.mark.django_db
@@ -24,7 +26,7 @@ def root():
 
 
 def last_event():
-    return Leaf.objects.order_by("-position")[:1].events()[0]
+    return LogEntry.objects.order_by("-position")[:1].events()[0]
 
 
 def shown_token(page):
@@ -73,7 +75,7 @@ def test_deactivation_hands_over_and_ends_every_way_in_for_good(root):
         "delegates": [],
         "acts_for": [bob.email],
     }
-    assert Leaf.objects.filter(kind="token_created").events()[0].actor_name == "Ada"
+    assert LogEntry.objects.filter(kind="token_created").events()[0].actor_name == "Ada"
     root.post(ADA, {"do": "reactivate"})
     assert Person.objects.get(pk=ada.pk).is_active
     assert (session.get("/account").status_code, Client().post(link).status_code, status_with(secret)) == (
@@ -135,7 +137,7 @@ def test_a_lead_is_a_member_and_stops_leading_on_leaving(root):
     assert Team.objects.get().lead == ada
     root.post(PLATFORM, {"do": "remove", "email": ada.email})
     assert ownership.people_behind("#platform") == set()
-    assert Leaf.objects.filter(kind="team_lead_changed").count() == 2
+    assert LogEntry.objects.filter(kind="team_lead_changed").count() == 2
 
 
 def test_a_delegate_answers_for_a_person_until_removed():

@@ -9,10 +9,12 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
-from attest.accounts import links, people, tasks
+from attest.accounts import tasks
+from attest.accounts.actions import people
+from attest.accounts.auth import links
 from attest.accounts.models import Person, SignInLink
 from attest.history.events import OPERATOR
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from tests import make
 from tests.services import wait_until
 
@@ -161,7 +163,7 @@ def test_a_link_is_spent_by_its_button_alone_and_only_once(client, ada, settings
     assert client.post(link).url == "/"
     assert who(client) == ada.email
     assert Client().post(link).status_code == 410
-    assert link.rpartition("/")[2] not in str(Leaf.objects.values("body"))
+    assert link.rpartition("/")[2] not in str(LogEntry.objects.values("body"))
 
 
 def test_a_link_lasts_15_minutes_and_is_then_swept_away(client, ada):
@@ -192,7 +194,7 @@ def test_a_password_is_changed_with_the_present_one_and_ends_other_sessions(ada)
     assert "not your present password" in here.post("/account", change | {"current": "wrong"}).text
     assert here.post("/account", change | {"current": PASSWORD}).url == "/account"
     assert (who(here), who(there)) == (ada.email, None)
-    assert Leaf.objects.get().kind == "password_set"
+    assert LogEntry.objects.get().kind == "password_set"
 
 
 def test_a_forgotten_password_can_be_replaced_just_after_signing_in_another_way(client, ada):

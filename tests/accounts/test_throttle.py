@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from attest.accounts import throttle
+from attest.accounts.auth import throttle
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from tests import make
 
 pytestmark = pytest.mark.django_db
@@ -18,7 +18,9 @@ def test_a_review_by_the_api_is_like_one_on_the_page(version):
     make.lapsed(version="3")
     answer = post_review(make.api("reviews:write", user=ada), version=version)
     assert (answer.status_code, answer.json()["document"]["status"], answer.json()["revision"]) == (201, "current", 2)
-    assert [(event.via, event.actor) for event in Leaf.objects.filter(kind="review").events()] == [("api", ada.email)]
+    assert [(event.via, event.actor) for event in LogEntry.objects.filter(kind="review").events()] == [
+        ("api", ada.email)
+    ]
     assert not make.signed_in(ada).get("/").context["rows"]
 
 

@@ -3,16 +3,16 @@ from datetime import timedelta
 import pytest
 
 from attest.accounts.models import Person
+from attest.core.clock import clock
+from attest.core.errors import Conflict, Forbidden, Refused
 from attest.documents import decisions, policies, register
 from attest.documents.models import Entry, Revision, Usage
 from attest.documents.policy_changes import apply_policy
 from attest.documents.queue import queue
 from attest.documents.reviews import review
-from attest.errors import Conflict, Forbidden, Refused
 from attest.history.events import OPERATOR
 from attest.history.log import head
-from attest.history.models import Leaf
-from attest.now import clock
+from attest.history.models import LogEntry
 from scoring.factor import explain
 from tests import make
 
@@ -32,7 +32,7 @@ def standing():
 
 
 def kinds():
-    return list(Leaf.objects.order_by("position").values_list("kind", flat=True))
+    return list(LogEntry.objects.order_by("position").values_list("kind", flat=True))
 
 
 def test_a_snooze_stops_the_asking_for_a_while_and_changes_nothing_else(ada, time_machine):
@@ -93,7 +93,7 @@ def test_a_hand_over_moves_documents_and_past_events_keep_the_name(ada):
     review("handbook", "still_current", actor=ada)
     Person.objects.update(is_active=False)
     assert decisions.hand_over(ada.email, "#Ops", actor=OPERATOR) == 1
-    assert [event.owner for event in Leaf.objects.order_by("position").events()] == [ada.email, "#ops"]
+    assert [event.owner for event in LogEntry.objects.order_by("position").events()] == [ada.email, "#ops"]
 
 
 def test_the_queue_puts_first_what_matters_most(ada):

@@ -3,10 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from attest.documents import badges, decisions, register
+from attest.documents import decisions, register
 from attest.documents.models import Usage
+from attest.documents.views import badges
 from attest.history.events import OPERATOR
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from tests import make
 
 pytestmark = pytest.mark.django_db
@@ -27,7 +28,7 @@ def test_text_that_changed_meanwhile_must_be_confirmed_again(ada):
     page = press(ada, "still_current", version="7", comment="All good")
     assert "has changed since you opened it" in page.text
     assert ">All good</textarea>" in page.text
-    assert not Leaf.objects.exists()
+    assert not LogEntry.objects.exists()
     assert "Recorded for" in press(ada, "still_current", version="8").text
 
 
@@ -38,14 +39,14 @@ def test_a_form_sent_twice_is_one_event_and_no_error(ada, action):
     for _ in range(2):
         page = press(ada, action, comment="Twice", event=0)
         assert (page.status_code, [message.level_tag for message in page.context["messages"]]) == (200, ["success"])
-    assert Leaf.objects.count() == 2
+    assert LogEntry.objects.count() == 2
 
 
 @pytest.mark.parametrize("days", [0, 91])
 def test_a_snooze_of_no_days_or_too_many_is_refused(ada, days):
     make.lapsed()
     assert "from 1 to 90 days" in press(ada, "snooze", days=days).text
-    assert not Leaf.objects.exists()
+    assert not LogEntry.objects.exists()
 
 
 def test_the_timeline_says_in_words_what_happened(ada, time_machine):
@@ -75,13 +76,13 @@ def test_many_at_once_are_allowed_and_recorded_as_bulk(ada):
     page = ada.post("/documents/confirm-several", {"ticked": boxes}, follow=True)
     assert "25 marked still current, recorded as a bulk review" in page.text
     assert "“page-0” has changed" in page.text
-    assert [event.bulk for event in Leaf.objects.events()] == [True] * 25
+    assert [event.bulk for event in LogEntry.objects.events()] == [True] * 25
 
 
 def test_a_bulk_with_someone_elses_document_records_nothing(ada):
     boxes = [json.dumps([one.id, "", "None"]) for one in (make.lapsed(), make.lapsed("theirs", "bo@example.org"))]
     assert ada.post("/documents/confirm-several", {"ticked": boxes}).status_code == 403
-    assert not Leaf.objects.exists()
+    assert not LogEntry.objects.exists()
 
 
 def test_a_non_owner_can_flag_and_cannot_attest(ada):
@@ -150,7 +151,9 @@ def test_the_queue_works_by_keyboard_alone(visit):
     type_and_load("js")
     type_and_load("n")
     type_and_load("kxjxb")
-    done = [(event.document, event.outcome or event.kind, event.bulk) for event in Leaf.objects.order_by("pk").events()]
+    done = [
+        (event.document, event.outcome or event.kind, event.bulk) for event in LogEntry.objects.order_by("pk").events()
+    ]
     assert done == [
         ("first", "still_current", False),
         ("first", "withdrawal", False),
@@ -172,7 +175,7 @@ def test_a_double_click_that_outlasts_the_reload_does_not_confirm_the_next_docum
     page.mouse.up(click_count=2)
     with page.expect_navigation():
         page.get_by_role("button", name="Needs changes").last.click()
-    assert [event.document for event in Leaf.objects.order_by("pk").events()] == ["first", "third"]
+    assert [event.document for event in LogEntry.objects.order_by("pk").events()] == ["first", "third"]
 
 
 def test_saving_an_edit_keeps_what_someone_else_changed_meanwhile(visit):

@@ -4,15 +4,15 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from django.db import connection
 
+from attest.core.clock import clock
+from attest.core.errors import Conflict, Forbidden, Refused
 from attest.documents import decisions, policies, register
 from attest.documents.models import Entry
 from attest.documents.policy_changes import apply_policy
 from attest.documents.reviews import mark, review, withdraw
-from attest.errors import Conflict, Forbidden, Refused
 from attest.history.events import OPERATOR
 from attest.history.log import head
-from attest.history.models import Leaf
-from attest.now import clock
+from attest.history.models import LogEntry
 from tests import make
 
 
@@ -26,7 +26,7 @@ def status(key="handbook"):
 
 
 def logged(kind="review"):
-    return Leaf.objects.filter(kind=kind).order_by("position").events()
+    return LogEntry.objects.filter(kind=kind).order_by("position").events()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attest.history import events
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from tests.evidence import log
 
 texts = st.text(st.characters(codec="utf-8") | st.sampled_from('"\\/\0\b\t\n\f\r\x1f\x7f\u2028😀'), max_size=8)
@@ -43,7 +43,7 @@ ATTEMPTS = {
 
 def test_the_database_refuses_to_update_delete_replace_or_truncate_events(db):
     log(3)
-    before = list(Leaf.objects.values_list("position", "body"))
+    before = list(LogEntry.objects.values_list("position", "body"))
     for statement in [
         "UPDATE history_event SET body = '{}'",
         "DELETE FROM history_event WHERE position = 2",
@@ -52,11 +52,11 @@ def test_the_database_refuses_to_update_delete_replace_or_truncate_events(db):
     ]:
         with pytest.raises(DatabaseError, match="append-only"), transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(statement)
-    assert list(Leaf.objects.values_list("position", "body")) == before
+    assert list(LogEntry.objects.values_list("position", "body")) == before
 
 
 def test_migrations_alone_leave_every_guard_in_force(site):
     """In a database of its own, as the suite puts the guards back whenever it empties its tables."""
     check = "from attest.history.guards import missing; from django.db import connection; print(missing(connection))"
-    script = f"import attest.cli, attest.boot; attest.boot.boot(); {check}"
+    script = f"import attest.cli, attest.core.startup; attest.core.startup.boot(); {check}"
     assert subprocess.check_output([sys.executable, "-c", script], env=site.env, text=True) == "set()\n"

@@ -3,9 +3,10 @@ from hashlib import sha256
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attest.history import proofs, tree
+from attest.history import signing
 from attest.history.events import leaf_hash
-from attest.history.models import Leaf, Tile
+from attest.history.models import LogEntry, Tile
+from attest.history.proofs import tree
 from tests.evidence import log
 
 
@@ -33,13 +34,13 @@ def test_subtrees_give_the_root_at_every_size_where_they_stop(stops):
 
 
 def test_the_live_logs_checkpoints_and_proofs_are_the_rfcs(db, monkeypatch):
-    monkeypatch.setattr(proofs, "TILE", 4)
+    monkeypatch.setattr(signing, "TILE", 4)
     log(40)
-    entries = [body.encode() for body in Leaf.objects.order_by("position").values_list("body", flat=True)]
+    entries = [body.encode() for body in LogEntry.objects.order_by("position").values_list("body", flat=True)]
 
     @given(st.integers(0, 40), st.sets(st.integers(0, 39), max_size=4))
     def holds(size, wanted):
-        live, shown = proofs.Tree(size), sorted(one for one in wanted if one < size)
+        live, shown = signing.Tree(size), sorted(one for one in wanted if one < size)
         nodes = list(live.nodes(shown))
         assert live.checkpoint().root == naive(entries[:size])
         assert [node.start for node in nodes if node.shown] == shown
@@ -50,9 +51,9 @@ def test_the_live_logs_checkpoints_and_proofs_are_the_rfcs(db, monkeypatch):
 
 
 def test_a_second_checkpoint_reads_only_the_newest_events(db, django_assert_max_num_queries):
-    log(10 * proofs.TILE + 5)
-    first = proofs.Tree(10 * proofs.TILE + 5).checkpoint()
+    log(10 * signing.TILE + 5)
+    first = signing.Tree(10 * signing.TILE + 5).checkpoint()
     with django_assert_max_num_queries(4):
-        assert proofs.Tree(first.size).checkpoint() == first
+        assert signing.Tree(first.size).checkpoint() == first
     Tile.objects.all().delete()
-    assert proofs.Tree(first.size).checkpoint() == first
+    assert signing.Tree(first.size).checkpoint() == first

@@ -12,11 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attest.errors import Refused
-from attest.history import archives, proofs, verification
-from attest.history.checkpoints import Checkpoint
+from attest.core.errors import Refused
+from attest.history import signing
 from attest.history.events import leaf_hash
 from attest.history.models import Counter, Issued, SigningKey
+from attest.history.proofs import archives, verification
+from attest.history.proofs.checkpoints import Checkpoint
 from tests import make
 from tests.evidence import attest, behind_the_guards, damaged, exported, log, members, typed, zipped
 
@@ -38,7 +39,7 @@ def verify(tmp_path, monkeypatch):
 def earlier(tmp_path):
     """Twelve events, and the options that hold a bundle to the checkpoint of the first seven."""
     log(7)
-    (tmp_path / "checkpoint.txt").write_text(str(proofs.Tree(7).checkpoint()))
+    (tmp_path / "checkpoint.txt").write_text(str(signing.Tree(7).checkpoint()))
     log(5)
     return "--checkpoint", "checkpoint.txt"
 
@@ -54,7 +55,7 @@ def roll_back_to(length):
 
 
 def test_the_commands_in_the_docs_prove_a_whole_log(verify, earlier, tmp_path):
-    (tmp_path / "key.txt").write_text(f"{proofs.signer().key}\n")
+    (tmp_path / "key.txt").write_text(f"{signing.signer().key}\n")
     typed("attest export history --format bundle --output history.zip")
     output = typed("attest verify history.zip --checkpoint checkpoint.txt --key key.txt").output
     proved, not_proved = output.split("Not proved:")
@@ -70,7 +71,7 @@ def test_a_key_that_came_with_the_bundle_proves_nothing_about_whose_log_it_is(ve
 
 def test_an_extract_is_held_to_an_earlier_checkpoint_but_never_called_complete(verify, earlier):
     content = bundle(document=make.document("third").id)
-    proved, not_proved = verify(content, *earlier, "--key", proofs.signer().key, status=0).split("Not proved:")
+    proved, not_proved = verify(content, *earlier, "--key", signing.signer().key, status=0).split("Not proved:")
     assert "Its 4 events" in proved and "first 7 events" in proved
     assert "That it is complete" in not_proved
     assert b"other" not in b"".join(members(content).values())
@@ -129,7 +130,7 @@ def test_tampering_with_the_database_shows_in_a_later_bundle(verify, earlier, st
 
 
 def test_a_log_that_is_rewritten_and_signed_again_fails_only_against_the_earlier_checkpoint(verify, earlier):
-    key = proofs.signer().key
+    key = signing.signer().key
     roll_back_to(2)
     log(10)
     verify(bundle(), "--key", key, status=0)
@@ -239,5 +240,5 @@ def test_verify_starts_without_django_or_a_data_folder(earlier, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "attest", "verify", tmp_path / "history.zip"]
     env = os.environ | {"ATTEST_DATA_DIR": str(tmp_path / "unused")}
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
-    assert "attest.history.tree" in done.stderr and "django" not in done.stderr
+    assert "attest.history.proofs.tree" in done.stderr and "django" not in done.stderr
     assert not (tmp_path / "unused").exists()

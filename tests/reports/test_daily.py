@@ -4,10 +4,10 @@ from datetime import date
 import pytest
 from django.db import connection
 
-from attest.history import inspection, proofs
+from attest.history import inspection, signing
 from attest.history.models import Counter
-from attest.reminders import delivery
-from attest.reminders.models import Channel, Message
+from attest.notifications import delivery
+from attest.notifications.models import Channel, Message
 from attest.reports import daily, tasks
 from tests import make
 from tests.evidence import attest, behind_the_guards, exported, log
@@ -40,7 +40,7 @@ def test_a_webhook_gets_each_days_checkpoint():
     daily.check_and_publish(DAY)
     daily.check_and_publish(DAY.replace(day=2))
     sent = [json.loads(message.body)["data"]["checkpoint"] for message in Message.objects.all()]
-    assert sent == [str(proofs.Tree(5).checkpoint())] * 2
+    assert sent == [str(signing.Tree(5).checkpoint())] * 2
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_admins_are_told_what_was_done_to_the_live_log(statement, named):
 
 def test_a_rewrite_with_fresh_hashes_is_caught_by_a_checkpoint_that_was_issued():
     log(6)
-    proofs.Tree(4).checkpoint()
+    signing.Tree(4).checkpoint()
     behind_the_guards("DELETE FROM history_event WHERE position > 1")
     Counter.objects.update(length=2)
     log(4)

@@ -9,9 +9,9 @@ from django.db import OperationalError, transaction
 
 from attest.documents import reviews
 from attest.documents.document import Document
-from attest.history import proofs, reading
-from attest.history.checkpoints import Checkpoint, Key
-from attest.history.models import Leaf
+from attest.history import reading, signing
+from attest.history.models import LogEntry
+from attest.history.proofs.checkpoints import Checkpoint, Key
 from attest.reports import tables, workbook
 from attest.reports.catalogue import REPORTS
 from tests import make
@@ -64,7 +64,7 @@ def test_the_history_says_who_reviewed_which_version_when_and_how(reviewed):
 def test_the_history_as_json_lines_is_the_stored_bytes(monkeypatch):
     monkeypatch.setattr(reading, "BATCH", 4)
     log(11, comment='\\ "ß"\t\n😀 %s')
-    stored = "".join(f"{leaf.body}\n" for leaf in Leaf.objects.order_by("position"))
+    stored = "".join(f"{leaf.body}\n" for leaf in LogEntry.objects.order_by("position"))
     assert exported() == stored.encode()
 
 
@@ -73,7 +73,7 @@ def test_each_export_is_an_event_and_each_report_comes_in_each_format(reviewed):
     for name, format in asked:
         content = exported(name, format, owner="ada@example.org")
         assert content.startswith(b"PK") if format in ("xlsx", "bundle") else "Größen" in content.decode()
-    logged = Leaf.objects.filter(kind="export").order_by("position").events()
+    logged = LogEntry.objects.filter(kind="export").order_by("position").events()
     assert [(event.subject, event.after["format"]) for event in logged] == asked
     assert logged[0].after["filters"] == {"owner": "ada@example.org"}
 
@@ -127,7 +127,7 @@ def test_with_no_format_a_file_holds_what_its_name_says(tmp_path, monkeypatch):
     for name in ("a.XLSX", "a.jsonl", "a.html", "a.zip", "a.csv", "a.txt", "a"):
         attest("export", "history", "--output", name)
     attest("export", "history", "--output", "a.jsonl", "--format", "CSV")
-    formats = [event.after["format"] for event in Leaf.objects.order_by("position").events()]
+    formats = [event.after["format"] for event in LogEntry.objects.order_by("position").events()]
     assert formats == ["xlsx", "jsonl", "html", "bundle", "csv", "csv", "csv", "csv"]
 
 
@@ -144,7 +144,7 @@ def test_the_printable_page_has_a_cover_and_runs_nothing(tmp_path, monkeypatch):
     page = (tmp_path / "lapses.html").read_text()
     assert "&lt;script&gt;alert(1)" in page and "<script" not in page
     assert (
-        "From: 2026-01-01" in page and "End of the report: 1 row." in page and str(proofs.Tree(0).checkpoint()) in page
+        "From: 2026-01-01" in page and "End of the report: 1 row." in page and str(signing.Tree(0).checkpoint()) in page
     )
     assert b"<script" not in exported("history", "html", doc_class="<script>").replace(b"&lt;script", b"")
 
@@ -164,7 +164,7 @@ def test_the_printable_page_has_a_cover_and_runs_nothing(tmp_path, monkeypatch):
 def test_a_mistake_is_named_and_logs_no_export(arguments, named):
     result = attest("export", *arguments.split(), status=None)
     assert result.exit_code and named in result.stderr
-    assert not Leaf.objects.exists()
+    assert not LogEntry.objects.exists()
 
 
 def test_a_failed_export_leaves_nothing_that_looks_whole(reviewed, tmp_path, monkeypatch):
@@ -194,7 +194,7 @@ def test_rest_gives_exports_and_checkpoints_and_names_bad_input(reviewed):
     response = client.get("/api/v1/exports/register", {"as_of": "2020-01-31", "format": "jsonl"})
     assert response["Content-Disposition"] == 'attachment; filename="attest-register-2020-01-31.jsonl"'
     assert json.loads(response.getvalue())["id"] == "handbook"
-    (event,) = Leaf.objects.filter(kind="export").events()
+    (event,) = LogEntry.objects.filter(kind="export").events()
     assert (event.actor, event.via) == ("iris@example.org", "api")
     signed = client.get("/api/v1/checkpoint").json()
     assert Checkpoint.read(signed["checkpoint"]).signed_by(Key.read(signed["key"]))

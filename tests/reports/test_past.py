@@ -12,14 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from attest.core.clock import clock
+from attest.core.errors import Refused
 from attest.documents import decisions, policies, register, reviews
 from attest.documents.listing import listed
 from attest.documents.models import Entry
 from attest.documents.policy_changes import apply_policy
-from attest.errors import Refused
 from attest.history.events import OPERATOR, Actor
 from attest.history.log import writing
-from attest.now import clock
 from tests import make
 from tests.evidence import attest, rows
 

@@ -10,16 +10,16 @@ from decimal import Decimal
 import pytest
 from django.db import OperationalError
 
-from attest.accounts import tokens
+from attest.accounts.actions import tokens
 from attest.accounts.models import Token
 from attest.documents import register, reviews
 from attest.documents.document import Document
 from attest.documents.models import Traffic, Usage
 from attest.documents.policy_changes import apply_policy
-from attest.factors import stored
 from attest.history.events import OPERATOR
 from attest.history.log import writing
 from attest.history.models import Commit
+from attest.retrieval import stored
 from scoring.client import AsyncClient, Client, TokenRefused, Unreachable
 from scoring.errors import Refused
 from tests import make

@@ -10,7 +10,7 @@ from scoring.facts import Facts
 from scoring.index import Index
 from scoring.messages import FactorsRequest
 from scoring.snapshot import Snapshot
-from tests.factors import scenes
+from tests.retrieval import scenes
 
 URL = "https://wiki.example.org/a"
 

@@ -1,11 +1,11 @@
 import pytest
 
+from attest.core.errors import Conflict
 from attest.documents import decisions, policies, register
 from attest.documents.document import Document
-from attest.errors import Conflict
 from attest.history.events import OPERATOR
 from attest.history.log import head
-from attest.history.models import Leaf
+from attest.history.models import LogEntry
 from attest.triage import audit
 from attest.triage.rule_edits import apply_rules
 from scoring.analysis import confidence
@@ -58,7 +58,7 @@ def test_a_confirmation_changes_nothing_and_a_correction_is_a_logged_edit():
     assert head() == before
     for _ in "double", "click":
         judge(lab_1="Security standard")
-    (event,) = Leaf.objects.filter(document="lab-1").events()
+    (event,) = LogEntry.objects.filter(document="lab-1").events()
     assert (event.kind, event.after) == ("edited", {"given_class": "security_standard"})
     with pytest.raises(Conflict, match="judged already"):
         judge(lab_1="policy")

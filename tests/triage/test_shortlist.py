@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
+from attest.core.clock import clock
 from attest.documents import policies, register
 from attest.documents.document import Document
 from attest.documents.models import Entry, Usage
 from attest.documents.queue import queue
 from attest.history.events import OPERATOR
-from attest.now import clock
 from attest.triage import shortlist, survey
 from tests import make
 

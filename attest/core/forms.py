@@ -1,0 +1,25 @@
+"""One look for every form: `{{ form }}` and `{{ field.as_field_group }}`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+
+from attest.core.errors import Forbidden, Refused
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+@contextmanager
+def shown_on(form: forms.BaseForm) -> Iterator[None]:
+    """Shows a refusal beside the field that it names, so that nothing typed is lost."""
+    try:
+        yield
+    except Forbidden:
+        raise
+    except Refused as error:
+        form.add_error(error.field if error.field in form.fields else None, str(error))

@@ -1,0 +1,85 @@
+"""`attest import`."""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+from django.conf import settings
+
+from attest.history.events import OPERATOR
+from attest.imports import runner, runs
+from attest.imports.readers import folders, pages
+from attest.imports.readers.dates import Order
+from attest.imports.readers.tables import read_table
+from attest.imports.readers.values import Options
+from attest.imports.records import Summary
+from attest.imports.table_imports import import_table
+
+
+@click.command("import")
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option("--source", metavar="NAME", help="The source's name. By default the folder's or the file's.")
+@click.option("--base-url", default="", metavar="URL", help="Where a folder's pages are published.")
+@click.option("--default-owner", default="", metavar="OWNER", help="For documents that have no other.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read dates such as 03/04/2026.")
+@click.option("--encoding", metavar="NAME", help="Needed for any but UTF-8, UTF-16 and Windows-1252.")
+@click.option("--complete", is_flag=True, help="The table lists its whole source: what it lacks has left.")
+@click.option("--reviews/--no-reviews", default=None, help="Each row is a past review. Assumed if it has an outcome.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def import_(
+    path: Path,
+    source: str | None,
+    base_url: str,
+    default_owner: str,
+    date_order: Order | None,
+    encoding: str | None,
+    complete: bool,
+    reviews: bool | None,
+    dry_run: bool,
+) -> None:
+    """Import a folder or Git checkout of Markdown, or a CSV, TSV, xlsx or JSON Lines table.
+
+    Good records go in. Problems are listed, and make the exit status 1.
+    """
+    # Rows and records pile up by the hundred thousand and hold no cycles.
+    gc.set_threshold(100_000)
+    options = Options(zone=settings.ZONE, date_order=date_order, default_owner=default_owner)
+    name = source or path.resolve().name
+    if path.is_dir():
+        listing = folders.read_folder(path, name, options, base_url, encoding)
+        runner.settle(name, str(path.resolve()), move=bool(source), dry_run=dry_run)
+        summary = runner.import_records(name, listing, actor=OPERATOR, dry_run=dry_run, progress=_progress)
+    elif pages.SUFFIX.search(path.name):
+        raise click.UsageError("A page's id comes from its place in a folder, so import the folder.")
+    else:
+        summary = import_table(
+            name,
+            read_table(path, encoding=encoding),
+            options,
+            actor=OPERATOR,
+            reviews=reviews,
+            complete=complete,
+            dry_run=dry_run,
+            progress=_progress,
+        )
+    if not dry_run:
+        runs.record(name, OPERATOR, summary)
+    _report(summary, dry_run)
+
+
+def _progress(done: int, total: int) -> None:
+    if total > runner.BATCH:
+        terminal = sys.stderr.isatty()
+        click.echo(f"{done:,} of {total:,}" + ("\r" if terminal and done < total else "\n"), nl=False, err=True)
+
+
+def _report(summary: Summary, dry_run: bool) -> None:
+    for line in (*summary.notes, *summary.problems):
+        click.echo(line, err=True)
+    for change in summary.changes if dry_run else ():
+        fields = f": {', '.join(change.fields)}" if change.kind == "updated" else ""
+        click.echo(f"{change.kind} {change.document!r}{fields}")
+    click.echo(f"{summary.source}: {summary}.{' Dry run: nothing was changed.' * dry_run}")
+    if summary.problems:
+        raise SystemExit(1)

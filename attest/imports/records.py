@@ -1,0 +1,146 @@
+"""What a source hands to an import, and what it gets back. Needs no Django."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from attest.documents.document import Document, differences
+from scoring.facts import ApprovalState, VersionState
+
+SAMPLE = 50
+COUNTS = ("added", "updated", "unchanged", "gone", "forgotten")
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """What a source says of one document. Owners, classes and intervals are in their plain spelling.
+
+    An empty field takes back what this source gave before, unless it is named in `silent`.
+    """
+
+    id: str
+    url: str = ""
+    aliases: tuple[str, ...] = ()
+    title: str = ""
+    space: str = ""
+    path: str = ""
+    template: str = ""
+    doc_class: str = ""
+    updated_at: datetime | None = None
+    version: str = ""
+    second_hand: bool = False  # the version was written down by someone, not read from the text's own home
+    family: str = ""
+    version_state: VersionState = "current"
+    owner: str = ""
+    delegates: tuple[str, ...] = ()
+    default_owner: str = ""  # yields to an owner from anywhere else
+    approval_state: ApprovalState | None = None
+    needs_changes: bool = False
+    reviewed_at: datetime | None = None
+    reviewed_by: str = ""
+    review_interval: str = ""
+    first_review_on: date | None = None  # asks for a first review, unless there has been one, or one is asked for
+    superseded_by: tuple[str, ...] = ()
+    gone: bool = False  # it has left the source; nothing else is read
+
+    replaces: tuple[str, ...] = ()  # ids of records in the same listing
+    former_ids: tuple[str, ...] = ()  # before it was renamed, the latest first
+    silent: tuple[str, ...] = ()  # fields with no column, or with a value that could not be read
+    file: str = ""
+    line: int = 0
+
+    @property
+    def closeness(self) -> int:
+        """To the text. Of a document's sources, the closest describes it, whichever came first."""
+        if not self.version:
+            return 0
+        return 1 if self.second_hand else 2
+
+    @property
+    def approved(self) -> bool:
+        return self.approval_state == "approved" or bool(self.reviewed_at and not self.approval_state)
+
+    def problem(self, field: str, value: str, message: str) -> "Problem":
+        return Problem(message, self.file, self.line, field, value)
+
+
+# The fields between `id` and `gone`.
+VALUES = Record.__struct_fields__[1 : Record.__struct_fields__.index("gone")]
+SHOWN = ("given_class", *(field for field in VALUES if field in Document.__struct_fields__ and field != "doc_class"))
+
+
+class Problem(Struct, frozen=True):
+    message: str
+    file: str = ""
+    line: int = 0
+    field: str = ""
+    value: str = ""
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        about = f"{self.field} {self.value[:120]!r}" if self.value else self.field
+        return ": ".join(part for part in (place, about, self.message) if part)
+
+
+class Listing(Struct, frozen=True):
+    """If it is `complete` and not empty, whatever the source gave before and does not list now has left."""
+
+    records: Sequence[Record]
+    problems: Sequence[Problem] = ()
+    notes: Sequence[str] = ()
+    complete: bool = False
+
+
+class PastReview(Struct, frozen=True, kw_only=True, gc=False):
+    id: str  # any of the document's keys
+    reviewed_at: datetime
+    outcome: Literal["still_current", "needs_changes", "approve", "retire", "return_to_draft"] = "still_current"
+    reviewed_by: str = ""
+    comment: str = ""
+    file: str = ""
+    line: int = 0
+
+
+class ReviewListing(Struct, frozen=True):
+    reviews: Sequence[PastReview]
+    problems: Sequence[Problem] = ()
+    notes: Sequence[str] = ()
+
+
+class Change(Struct, frozen=True):
+    document: str
+    title: str
+    kind: str  # added, updated, gone or forgotten
+    fields: dict[str, tuple[object, object]]  # each one's value before and after
+
+
+class Summary(Struct):
+    """Counts of records by what became of them. `changes` holds the first few; `notes` are not faults."""
+
+    source: str
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    gone: int = 0
+    forgotten: int = 0
+    reviews: int = 0
+    revision: int = 0
+    problems: list[Problem] = []
+    notes: list[str] = []
+    changes: list[Change] = []
+
+    def count(self, kind: str, old: Document | None, new: Document) -> None:
+        setattr(self, kind, getattr(self, kind) + 1)
+        if kind != "unchanged" and len(self.changes) < SAMPLE:
+            before, after = differences(old or Document(id=new.id), new, SHOWN).values()
+            self.changes.append(Change(new.id, new.title, kind, {one: (before[one], after[one]) for one in after}))
+
+    def __str__(self) -> str:
+        counts = {name: getattr(self, name) for name in COUNTS}
+        documents = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added")
+        return f"{documents}; {counted(self.reviews, 'review')}; {counted(len(self.problems), 'problem')}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

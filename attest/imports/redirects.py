@@ -1,0 +1,7 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+
+def to_source(name: str) -> HttpResponse:
+    return redirect(reverse("source", query={"name": name}))

@@ -1,1 +1,0 @@
-"""What the pages and API views of every app share. Knows no app."""

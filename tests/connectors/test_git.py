@@ -1,0 +1,131 @@
+import base64
+import subprocess
+import tempfile
+
+import pytest
+
+from attest.documents import register
+from attest.imports.models import Connection
+from tests.connectors import git_hosts
+from tests.connectors.steps import connect, documents, sync, sync_on_schedule, synced
+from tests.connectors.tenants import SECRET, Tenant
+
+VPN = "---\ntitle: VPN\nowner: ada@example.org\nreviewed_at: 2025-02-01\n---\nConnect first.\n"
+
+
+@pytest.fixture
+def repository(db, tmp_path, monkeypatch):
+    for name in ("HTTPS_PROXY", "https_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    made = git_hosts.Repository(tmp_path / "docs")
+    made.commit({"README.md": "# Read me", "pages/vpn.md": VPN, "pages/leave.md": "# Leave"})
+    return made
+
+
+@pytest.fixture
+def host(repository, monkeypatch):
+    with git_hosts.Https(repository) as server:
+        monkeypatch.setenv("GIT_SSL_CAINFO", str(server.certificate))
+        yield server
+
+
+def test_a_folder_of_a_branch_comes_in_with_its_front_matter_and_commit_times(repository, host):
+    repository.git("switch", "--create", "live")
+    repository.commit({"pages/pay.md": "# Pay"}, at="2025-06-01T12:00:00Z")
+    repository.git("switch", "main")
+    synced(host, branch="live", folder="pages", base_url="https://docs.example.org")
+    assert {key: one.updated_at.month for key, one in documents().items()} == {"vpn.md": 3, "leave.md": 3, "pay.md": 6}
+    assert register.get("https://docs.example.org/vpn").owner == "ada@example.org"
+
+
+def test_a_branch_that_has_not_moved_is_not_cloned(host):
+    synced(host)
+    assert sync_on_schedule().result == ""
+    assert [request.command for request in host.requests] == ["GET"]
+
+
+def test_a_renamed_file_is_the_same_document_and_a_deleted_one_leaves(repository, host):
+    synced(host)
+    repository.commit({"pages/vpn.md": None, "network/vpn.md": VPN, "pages/leave.md": None})
+    sync_on_schedule()
+    assert set(documents()) == {"README.md", "pages/vpn.md"}
+    moved = register.get("wiki/network/vpn.md")
+    assert (moved.id, moved.gone) == ("wiki/pages/vpn.md", False)
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_clone_that_fails_halfway_removes_nothing_and_the_next_run_catches_up(repository, host, status):
+    synced(host)
+    repository.commit({"pages/leave.md": None})
+    host.fail_later_pages(status)
+    assert sync_on_schedule().error.startswith("Git failed")
+    assert len(documents()) == 3
+    host.fail_later_pages(status, times=0)
+    assert "1 forgotten" in sync_on_schedule().result
+
+
+def test_a_branch_with_no_pages_removes_nothing(repository, host):
+    synced(host)
+    repository.commit({"README.md": None, "pages/vpn.md": None, "pages/leave.md": None})
+    assert "none was removed" in sync_on_schedule().error
+    assert len(documents()) == 3
+
+
+def test_a_bad_page_is_a_problem_of_the_run_and_holds_up_no_other(repository, host):
+    repository.commit({"bad.md": "---\nreviewed_at: 2025-02-30\n---\n"})
+    connect(host)
+    (problem,) = sync().problems
+    assert problem.startswith("bad.md:2: reviewed_at '2025-02-30'")
+    assert len(documents()) == 4
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"branch": "gone"}, "no branch 'gone'"),
+        ({"folder": "typo"}, "no folder 'typo'"),
+        ({"folder": ".."}, "no folder '..'"),
+        ({"folder": "elsewhere"}, "no folder 'elsewhere'"),
+        ({"secret": "a-wrong-secret"}, "Check the credentials"),
+    ],
+)
+def test_a_wrong_setting_is_named(repository, host, given, words):
+    (repository.folder / "elsewhere").symlink_to(repository.folder / "pages")
+    repository.commit({})
+    connect(host, **given)
+    assert words in sync().error
+
+
+def test_the_token_is_in_no_argument_and_no_clone_is_left(host, monkeypatch, tmp_path):
+    commands, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda words, **how: commands.append(words) or start(words, **how))
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    synced(host)
+    assert "clone" in str(commands)
+    assert SECRET not in str(commands) and base64.b64encode(f"git:{SECRET}".encode()).decode() not in str(commands)
+    assert not list(scratch.iterdir())
+
+
+def test_git_follows_no_redirect(host):
+    connect(host)
+    with Tenant() as other:
+        host.trouble = lambda request: (302, {}, {"Location": other.origin + request.path})
+        assert "302" in sync().error
+        assert not other.requests
+
+
+def test_a_host_that_is_no_longer_allowed_is_not_contacted(host, settings):
+    connect(host)
+    settings.PRIVATE_HOSTS = []
+    assert "ATTEST_PRIVATE_HOSTS" in sync().error
+    assert not host.requests
+
+
+def test_ssh_signs_in_with_the_key_and_notices_another_host_key(repository):
+    with git_hosts.Ssh(repository) as server:
+        synced(server, secret=server.secret.strip().replace("\n", "\r\n"))
+        assert len(documents()) == 3
+        server.start_with_a_new_host_key()
+        assert "SSH key has changed" in sync().error
+        assert "PRIVATE KEY" not in Connection.objects.get().sealed_secret

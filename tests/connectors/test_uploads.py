@@ -1,0 +1,193 @@
+import io
+import re
+from datetime import date, timedelta
+
+import openpyxl
+import pytest
+import time_machine
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.utils import timezone
+
+from attest.connectors import tasks
+from attest.documents import register
+from attest.history.log import head
+from attest.history.models import LogEntry
+from attest.imports import uploads
+from attest.imports.models import Piece, Upload
+from attest.imports.readers import tables
+from tests import make
+from tests.connectors.steps import connect, documents
+
+REGISTER = "ID,Title,Owner,Last reviewed\nA,VPN,Ada Example,2025-02-01\nB,Leave,People team,2025-02-30\n"
+
+
+class Preview:
+    """The preview page, whose form is sent back as a browser would send it."""
+
+    def __init__(self, client, content, name="register.csv"):
+        file = SimpleUploadedFile(name, content.encode() if isinstance(content, str) else content)
+        self.client, self.page = client, client.post("/sources/upload", {"table": file}, follow=True)
+        self.path = self.page.request["PATH_INFO"]
+
+    def send(self, **changes):
+        """A field is named by its label."""
+        form = self.page.context["form"]
+        data = {field.name: changes.pop(field.label, field.data) or "" for field in form}
+        self.page = self.client.post(self.path, data | changes, follow=True)
+        return self.page.text
+
+    def confirm(self, **changes):
+        return self.send(confirm=re.search(r'name="confirm" value="(\w+)"', self.page.text)[1], **changes)
+
+
+def test_a_preview_shows_changes_and_problems_and_saves_nothing(admin):
+    make.document("A", title="Old title")
+    before = head()
+    page = Preview(admin, REGISTER).page.text
+    for words in ("<strong>1</strong>to add", "<del>Old title</del> → <ins>VPN</ins>", "<td>3</td>", "2025-02-30"):
+        assert words in page
+    assert head() == before
+
+
+def test_confirming_imports_as_the_admin_and_drops_the_file(admin):
+    page = Preview(admin, REGISTER).confirm()
+    assert "register.csv is imported: 2 added; 1 review; 1 problem." in page and "Go to triage" in page
+    assert LogEntry.objects.filter(kind="import").events()[0].actor == "root@example.org"
+    assert (set(documents()), Piece.objects.count()) == ({"A", "B"}, 0)
+
+
+def test_columns_can_be_chosen_where_none_is_recognised(admin):
+    preview = Preview(admin, "Nr;Dokument;Geprüft\n7;Reisen;25.04.2025\n")
+    assert "needs a column" in preview.page.text and 'name="confirm"' not in preview.page.text
+    assert "An earlier column is read as this too" in preview.send(Nr="id", Dokument="id")
+    preview.send(Dokument="title", Geprüft="reviewed_at")
+    preview.confirm()
+    assert (register.get("7").title, register.get("7").reviewed_at.date()) == ("Reisen", date(2025, 4, 25))
+
+
+def test_a_choice_changed_since_the_preview_is_previewed_before_it_is_imported(admin):
+    preview = Preview(admin, REGISTER)
+    assert "Look again" in preview.confirm(Title="")
+    assert not documents()
+    preview.confirm()
+    assert documents()["A"].title == ""
+
+
+def test_ambiguous_dates_ask_for_their_order_on_the_page(admin):
+    preview = Preview(admin, "id,reviewed\nA,03/04/2025\n")
+    assert "Say which with “Order of dates”" in preview.page.text
+    preview.send(**{"Order of dates": "dmy"})
+    preview.confirm()
+    assert documents()["A"].reviewed_at.month == 4
+
+
+def test_a_file_that_cannot_be_read_says_why_and_another_encoding_can_be_chosen(admin):
+    preview = Preview(admin, "id,title\nA,Отпуск\n".encode("cp1251"))
+    assert "cannot be read as utf-8" in preview.send(Encoding="utf-8")
+    preview.send(Encoding="cp1251")
+    preview.confirm()
+    assert documents()["A"].title == "Отпуск"
+
+
+def test_names_are_matched_to_people_only_where_one_fits_and_choices_are_remembered(admin):
+    make.person("jan.muller@example.org")
+    for address in ("kim@example.org", "kim2@example.org"):
+        make.person(address, name="Kim Lee")
+    table = 'id,owner\nA,"Müller, Jan"\nB,Kim Lee\nC,Legal\nD,#platform\n'
+    preview = Preview(admin, table)
+    offered = {name.text: name.owner for _, name in preview.page.context["form"].owners}
+    assert offered == {"müller, jan": "jan.muller@example.org", "kim lee": "", "legal": ""}
+    preview.confirm(**{"kim lee": "Kim2@example.org"})
+    owners = ["jan.muller@example.org", "kim2@example.org", "legal", "#platform"]
+    assert [documents()[key].owner for key in "ABCD"] == owners
+    assert "0 added, 4 unchanged" in Preview(admin, table).confirm()
+
+
+def test_a_complete_table_shows_what_would_leave(admin):
+    Preview(admin, "id\nA\nB\n").confirm()
+    preview = Preview(admin, "id\nA\n")
+    assert "<strong>1</strong>to leave" in preview.send(complete="on")
+    preview.confirm()
+    assert set(documents()) == {"A"}
+
+
+def test_past_reviews_come_in_as_imported_history(admin):
+    make.document("A")
+    table = "Document,Date,Reviewer,Outcome\nA,2023-05-01,Bo,still current\nA,2024-05-01,Cy,still current\n"
+    assert "2 reviews" in Preview(admin, table, "reviews.csv").confirm()
+    logged = LogEntry.objects.filter(kind="review").order_by("position").events()
+    assert [(one.via, one.reviewed_by) for one in logged] == [("import", "Bo"), ("import", "Cy")]
+
+
+def test_a_table_cannot_take_a_connected_sources_name(admin, cloud):
+    connect(cloud)
+    assert "Give the table another" in Preview(admin, REGISTER).send(source="wiki")
+
+
+def test_a_file_is_kept_in_pieces_for_its_uploader_alone_until_discarded_or_a_day_old(admin, monkeypatch, settings):
+    monkeypatch.setattr(uploads, "PIECE", 10)
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 0
+    kept, discarded = Preview(admin, REGISTER), Preview(admin, REGISTER)
+    assert "<strong>2</strong>to add" in kept.page.text and Piece.objects.count() > 10
+    assert make.signed_in(make.admin("other@example.org")).get(kept.path).status_code == 404
+    discarded.send(discard="")
+    tasks.drop_abandoned_uploads()
+    assert Upload.objects.count() == 1
+    with time_machine.travel(timezone.now() + timedelta(hours=25)):
+        tasks.drop_abandoned_uploads()
+    assert not Piece.objects.exists()
+
+
+def test_an_upload_needs_its_csrf_token_and_one_past_the_limit_is_refused_unread(admin):
+    strict = Client(enforce_csrf_checks=True)
+    strict.cookies = admin.cookies
+    strict.get("/sources/upload")
+    assert strict.post("/sources/upload", {"table": SimpleUploadedFile("a.csv", b"id\nA")}).status_code == 403
+    # The test client's stream fails if it is read past its end.
+    refused = strict.post("/sources/upload", {}, CONTENT_LENGTH=str(tables.MAX_BYTES + 1_000_000))
+    assert (refused.status_code, "limit of 512 MiB" in refused.text) == (413, True)
+
+
+@pytest.mark.parametrize(
+    "content", [b"%PDF-1.7\n\x00\xff\x81\x9d", b"PK\x03\x04broken", b"\n\n", b"id,ti\x00tle\na\x00,b"]
+)
+def test_a_file_that_is_no_table_gets_a_page(admin, content):
+    assert Preview(admin, content).page.status_code == 200
+
+
+def messy_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["How to use this register"])
+    sheet = book.create_sheet("Policies")
+    for row in (
+        ["Policy register 2025"],
+        [],
+        ["Ref", "Policy name", "Accountable", "LAST REVIEWED ", "Review cycle (months)", "Status", "Cost centre"],
+        ["POL-1", "Travel and expenses", "Ada Example", date(2023, 4, 25), 12, "Approved", 4100],
+        [],
+        ["POL-2", "Remote access <script>", "Bo Sample", "25/04/2023", 6, "Final", 4200],
+        ["POL-3", "Parental leave", "People team", "TBD", 24, "Draft", 4300],
+    ):
+        sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def test_in_a_browser_a_messy_workbook_reaches_its_owners_queue(visit):
+    ada = make.person("ada@example.org", name="Ada Example")
+    page = visit(make.admin(), "/sources")
+    page.get_by_role("link", name="Upload a table").last.click()
+    page.get_by_label("Table").set_input_files({"name": "Policies.xlsx", "mimeType": "", "buffer": messy_workbook()})
+    page.get_by_role("button", name="Preview").click()
+    assert "7\tLAST REVIEWED\tTBD" in page.get_by_role("row").filter(has_text="TBD").first.inner_text()
+    page.get_by_label("Accountable").select_option(label="Owner")
+    page.get_by_role("button", name="Update the preview").click()
+    assert page.get_by_label("Ada Example").input_value() == "ada@example.org"
+    page.get_by_label("Bo Sample").fill("bo@example.org")
+    page.get_by_role("button", name="Import").click()
+    assert "3 added; 2 reviews; 1 problem" in page.get_by_role("status").inner_text()
+    page.get_by_role("link", name="Go to triage").click()
+    assert page.get_by_role("heading", level=1).inner_text() == "Triage"
+    assert (documents()["POL-2"].owner, documents()["POL-2"].title) == ("bo@example.org", "Remote access <script>")
+    assert "Travel and expenses" in visit(ada).locator("main").inner_text()

@@ -1,0 +1,97 @@
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from attest.core.errors import Refused
+from attest.imports.readers import columns, values
+from attest.imports.readers.values import Options
+from scoring import intervals
+from tests.importing import day
+
+
+def read(field, cell, **options):
+    return values.read(field, cell, Options(**options))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    {
+        "6 months": "6 months",
+        "6 month": "6 months",
+        "1 months": "1 month",
+        "1 year": "1 year",
+        "6 weeks": "6 weeks",
+        "191 days": "191 days",
+        "1095-days": "1095 days",
+        "730": "730 days",
+        "P6M": "6 months",
+        "quarterly": "3 months",
+        "Annually": "1 year",
+        "Every year": "1 year",
+        "six-monthly": "6 months",
+        "Every two years": "2 years",
+    }.items(),
+)
+def test_intervals_are_read_as_meant(text, meant):
+    assert read("review_interval", text) == {"review_interval": meant}
+
+
+@given(st.lists(st.sampled_from([*"0169-. pP²", "every ", "days", "w", "month", "ly", "years", "two"]), max_size=6))
+def test_any_interval_that_is_accepted_is_plain_and_moves_a_date_on(parts):
+    try:
+        plain = intervals.interval("".join(parts))
+    except Refused:
+        return
+    assert intervals.interval(plain) == plain
+    assert intervals.after(date(2024, 2, 29), plain) > date(2024, 2, 29)
+
+
+@pytest.mark.parametrize(
+    ("cell", "owner", "delegates"),
+    [
+        ("#platform", "#platform", ()),
+        ("@ada", "@ada", ()),
+        ("https://github.com/orgs/example/teams/sig-docs", "sig-docs", ()),
+        (("#platform", "Bo@Example.org"), "#platform", ("bo@example.org",)),
+        ("Ada Example <ada@example.org>", "ada@example.org", ()),
+        ("Example, Ada <ada@example.org>", "ada@example.org", ()),
+        ("ada@example.org, bo@example.org", "ada@example.org", ("bo@example.org",)),
+        ("@ada, @bo", "@ada", ("@bo",)),
+        ("Health, Safety and Environment", "health, safety and environment", ()),
+        ("TBD", "", ()),
+    ],
+)
+def test_owners_are_people_or_teams(cell, owner, delegates):
+    assert read("owner", cell) == {"owner": owner, "delegates": delegates}
+
+
+def test_an_owners_name_can_be_matched_to_a_person():
+    assert read("owner", "Ada  Example", owners={"ada example": "ada@example.org"})["owner"] == "ada@example.org"
+
+
+def test_a_review_may_be_up_to_a_day_ahead():
+    now = day("2026-03-01 20:00")
+    assert read("reviewed_at", "2026-03-02", now=now) == {"reviewed_at": day("2026-03-02")}
+    with pytest.raises(Refused, match="future"):
+        read("reviewed_at", "2026-03-03", now=now)
+
+
+def test_a_dash_is_no_successor():
+    assert read("superseded_by", "-") == read("superseded_by", "N/A") == {"superseded_by": ()}
+
+
+@given(st.dates(date(2000, 1, 1), date(2030, 1, 1)), st.integers(1, 4000))
+def test_the_next_review_falls_due_on_the_day_given(reviewed, days):
+    due = reviewed + timedelta(days)
+    found = values.completed({"reviewed_at": day(str(reviewed)), "next_review_on": day(str(due))}, Options())
+    assert intervals.after(reviewed, found["review_interval"]) == due
+
+
+@given(st.sampled_from([*columns.LABELS]), st.text(min_size=1) | st.tuples(st.text(), st.text()))
+def test_no_cell_crashes_the_reader(field, cell):
+    try:
+        assert field in read(field, cell)
+    except Refused as error:
+        assert str(error)

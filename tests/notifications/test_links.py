@@ -1,0 +1,138 @@
+import pytest
+from django.contrib.sessions.models import Session
+from django.test import Client
+from msgspec.structs import replace
+
+from attest.documents import decisions, register, reviews
+from attest.history.events import OPERATOR
+from attest.history.log import head
+from attest.history.models import LogEntry
+from attest.notifications import schedule
+from attest.notifications.models import Message, Preference
+from tests import make
+from tests.notifications.scenes import ADA, BOB, link, run
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def url(mailbox, later):
+    make.lapsed(title="<script>Handbook", url="javascript:alert(1)", version="1")
+    run()
+    return link(mailbox.messages[0])
+
+
+def press(url, action, document="handbook", **fields):
+    return Client().post(url, {"document": document, "action": action, "version": "1", "seen": "None"} | fields)
+
+
+def events():
+    return [
+        (event.kind, event.outcome, event.actor, event.via) for event in LogEntry.objects.order_by("position").events()
+    ]
+
+
+def test_fetching_the_link_records_nothing_spends_nothing_and_starts_no_session(url, client):
+    before = head()
+    for fetch in (client.head, client.get, client.get):
+        response = fetch(f"{url}&document=handbook&action=still_current")
+        assert response.status_code == 200
+    assert (head(), Session.objects.count(), set(client.cookies)) == (before, 0, {"csrftoken"})
+    assert "<script>" not in response.text and "javascript:" not in response.text
+    assert response["Referrer-Policy"] == "strict-origin" and "no-store" in response["Cache-Control"]
+
+
+@pytest.mark.parametrize("outcome", ["still_current", "needs_changes"])
+def test_a_pressed_button_is_recorded_once_as_an_email_link(url, outcome):
+    assert [press(url, outcome).status_code for _ in range(2)] == [302, 302]
+    assert events() == [("review", outcome, ADA, "email_link")]
+
+
+def test_after_needs_changes_the_same_link_confirms_the_mended_document(url, client):
+    press(url, "needs_changes")
+    assert 'value="still_current"' in client.get(url).text
+    press(url, "still_current", seen="0")
+    assert 'value="still_current"' not in client.get(url).text
+    assert not register.get("handbook").needs_changes
+
+
+def test_a_snooze_is_no_review(url, client):
+    press(url, "snooze", days=90)
+    assert events() == [("snoozed", None, ADA, "email_link")]
+    assert "Snoozed until 3 Apr 2026" in client.get(url).text
+
+
+def test_the_page_says_why_a_reader_flagged_the_document(url, client):
+    decisions.flag("handbook", actor=make.person(BOB).acting(), comment="Step <3> fails.")
+    page = client.get(url).text
+    assert "Step &lt;3&gt; fails." in page and BOB not in page
+
+
+def test_a_post_that_did_not_come_from_the_page_is_refused(url):
+    response = Client(enforce_csrf_checks=True).post(url, {"document": "handbook", "action": "snooze"})
+    assert (response.status_code, events()) == (403, [])
+
+
+@pytest.mark.parametrize("action", ["approve", "retire", "return_to_draft", "not_mine", "flag", "track"])
+def test_nothing_else_is_allowed_even_to_an_admin(url, action):
+    make.admin(ADA)
+    assert (press(url, action).status_code, events()) == (403, [])
+
+
+def test_it_reaches_only_those_of_the_digests_documents_that_the_person_still_owns(url, client):
+    make.admin(ADA)
+    make.lapsed("newer", version="1")
+    decisions.disown("handbook", actor=OPERATOR, new_owner=BOB)
+    assert [press(url, "still_current", key).status_code for key in ("handbook", "newer")] == [403, 403]
+    assert "Handbook" not in client.get(url).text
+
+
+def test_a_leavers_link_reaches_nothing(url):
+    make.person(is_active=False)
+    assert press(url, "still_current").status_code == 403
+
+
+def test_it_expires_after_seven_days(url, client, later):
+    later(days=6, hours=23)
+    assert client.get(url).status_code == 200
+    later(hours=2)
+    assert (client.get(url).status_code, press(url, "still_current").status_code, events()) == (410, 410, [])
+
+
+def test_a_changed_or_cut_key_is_refused(url, client):
+    uuid = Message.objects.get().uuid.hex
+    for wrong in (url[:-5], url.replace(uuid, uuid[::-1]), f"/review?key={uuid}", "/review", "/review?key=%00é.."):
+        assert client.get(wrong).status_code == 404
+
+
+def test_when_the_text_has_changed_the_owner_is_told_keeps_the_comment_and_confirms_again(url):
+    make.documents(replace(register.get("handbook"), version="2"))
+    response = press(url, "still_current", comment="Checked <all>")
+    assert (response.status_code, events()) == (409, [])
+    assert "has changed since you opened it" in response.text and "Checked &lt;all&gt;" in response.text
+    assert press(url, "still_current", version="2").status_code == 302
+
+
+def test_someone_elses_review_is_shown_and_cannot_be_withdrawn(url, client):
+    receipt = reviews.review("handbook", "still_current", actor=make.admin().acting())
+    assert "dealt with since" in client.get(url).text
+    assert press(url, "withdraw", event=receipt.event).status_code == 403
+    assert press(url, "withdraw").status_code == 409
+
+
+def test_a_person_chooses_a_day_and_previews_a_digest_that_holds_no_link():
+    make.lapsed(title="Handbook")
+    client = make.signed_in(make.person())
+    shown = client.post("/account/reminders", {"weekday": "0"}, follow=True).text
+    assert Preference.objects.values_list().get() == (ADA, 0, "email")
+    assert "Handbook" in shown and "key=" not in shown and '<option value="0" selected>' in shown
+    assert "Select a valid choice" in client.post("/account/reminders", {"weekday": "7"}).text
+
+
+def test_choosing_slack_moves_a_digest_that_waits_for_a_mail_server(slack):
+    make.lapsed()
+    slack.users[ADA] = "U1"
+    schedule.sweep()
+    make.signed_in(make.person()).post("/account/reminders", {"weekday": "", "route": "slack"})
+    run()
+    assert len(slack.posted) == 1

@@ -1,0 +1,106 @@
+import pytest
+
+from attest.documents import policies
+from attest.documents.models import PolicyVersion
+from attest.documents.policy_changes import apply_policy
+from attest.history.events import OPERATOR
+from attest.history.models import LogEntry
+from scoring.policy import DEFAULT_TOML
+from tests import make
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def admin():
+    return make.signed_in(make.admin())
+
+
+def submit(client, policy, button="preview", revision=0):
+    return client.post("/policy/edit", {"policy": policy, "revision": revision, "comment": "Why", button: ""})
+
+
+def rows(response, name, section=0):
+    return response.context[name][section].rows
+
+
+def test_auditors_look_admins_change_and_members_do_neither():
+    auditor, member = (make.signed_in(make.person(f"{role}@example.org", role)) for role in ("auditor", "member"))
+    for path in ("/policy", "/policy/versions", "/policy/shadow", "/policy/why"):
+        assert (auditor.get(path).status_code, member.get(path).status_code) == (200, 403)
+    for path in ("/policy/edit", "/policy/curves", "/policy/shadow"):
+        assert auditor.post(path, {"policy": "bucket = 'week'", "revision": 0, "apply": ""}).status_code == 403
+    assert policies.text() == DEFAULT_TOML
+
+
+def test_half_life_and_mean_lifetime_stand_side_by_side(admin):
+    assert ("runbook", "365", "527", "0", "exponential") in rows(admin.get("/policy"), "curves")
+    assert rows(admin.get("/policy?profile=global_boost"), "curves") == [
+        ("every class", "253", "365", "0", "exponential")
+    ]
+
+
+@pytest.mark.parametrize(("shape", "half_life"), [("exponential", "50"), ("gaussian", "71"), ("linear", "67")])
+def test_a_curve_given_by_its_scale_shows_where_it_halves(admin, shape, half_life):
+    text = f"classes.api_reference = {{ shape = '{shape}', scale = 100, value_at_scale = 0.25 }}"
+    assert rows(admin.post("/policy/curves", {"policy": text}), "curves")[0][1] == half_life
+
+
+def test_a_preview_shows_whose_factors_move_and_saves_nothing(admin):
+    make.document("prices", doc_class="pricing", given_class="pricing", updated_at=make.ago(0))
+    make.document("notes", title="Weekly sync", updated_at=make.ago(0))
+    make.document("still", updated_at=make.ago(0))
+    text = "classes.pricing.max_boost = 0.4\n[[rules]]\ndoc_class = 'meeting_notes'\ntitle_pattern = 'sync'"
+    response = submit(admin, text)
+    assert rows(response, "effect") == [("default", "pricing", "1", "0"), ("default", "unknown", "0", "1")]
+    assert rows(response, "effect", 1) == [
+        ("notes", "default", "1.000", "0.800"),
+        ("prices", "default", "1.300", "1.400"),
+    ]
+    assert not PolicyVersion.objects.exists()
+
+
+def test_a_preview_covers_other_profiles_and_review_intervals(admin):
+    make.lapsed()
+    make.document("page", updated_at=make.ago(100))
+    response = submit(admin, "review.interval = '1 month'\nprofiles.recent.every_class.half_life = 90")
+    assert rows(response, "effect") == [("default", "unknown", "0", "1"), ("recent", "unknown", "1", "0")]
+
+
+def test_a_preview_warns_of_a_profile_that_would_go(admin):
+    apply_policy("profiles.support.bucket = 'week'", actor=OPERATOR)
+    assert "profile support would be refused" in submit(admin, "bucket = 'day'").text
+
+
+def test_an_invalid_policy_is_refused_with_its_key_and_stays_in_the_editor(admin):
+    page = submit(admin, "states.draft = '<script>'", "apply").text
+    assert "states.draft: Expected" in page and "states.draft = &#x27;&lt;script&gt;" in page
+    assert not PolicyVersion.objects.exists()
+
+
+def test_applying_records_who_and_why(admin):
+    assert submit(admin, "states.draft = 0.5\r\n", "apply").url == "/policy"
+    (event,) = LogEntry.objects.filter(kind="policy").events()
+    assert (event.actor, event.comment, event.after) == ("root@example.org", "Why", {"policy": "states.draft = 0.5\n"})
+
+
+def test_someone_elses_change_is_shown_before_it_can_be_overwritten(admin):
+    apply_policy("states.retired = 0.1", actor=OPERATOR)
+    response = submit(admin, "states.draft = 0.5", "apply", revision=0)
+    assert "<del>-states.retired = 0.1</del>" in response.text and policies.text() == "states.retired = 0.1"
+    submit(admin, "states.draft = 0.5", "apply", response.context["form"]["revision"].value())
+    assert policies.text() == "states.draft = 0.5"
+
+
+def test_every_version_is_compared_with_the_one_before_also_across_pages(admin, django_assert_max_num_queries):
+    for number in range(1, 23):
+        apply_policy(f"attestation.plateau = {number}", actor=OPERATOR)
+    with django_assert_max_num_queries(12):
+        changes = admin.get("/policy/versions").context["changes"]
+    assert changes[-1][1] == ["-attestation.plateau = 2", "+attestation.plateau = 3"]
+    assert "Roll back to the shipped policy" in admin.get("/policy/versions?page=2").text
+
+
+@pytest.mark.parametrize("version", ["7", "x", "9" * 5000, ""], ids=len)
+def test_a_version_that_never_was_is_not_found(admin, version):
+    assert admin.get("/policy/edit", {"version": version}).status_code == 404

@@ -1,0 +1,86 @@
+import time
+from datetime import timedelta
+
+import httpx
+import pytest
+import time_machine
+from django.utils import timezone
+
+from attest.history.events import OPERATOR
+from attest.policy import trials
+from attest.policy.models import Trial
+from attest.retrieval import counts
+from tests import make
+from tests.services import wait_until
+
+
+@pytest.fixture
+def serve(pair):
+    """Serves a rerank request, then does what the worker's background thread would."""
+    client = make.api("factors:read")
+    counts.save()
+
+    def serve(**fields):
+        response = client.post("/api/v1/rerank", {"results": pair} | fields, "application/json")
+        counts.save()
+        return response.json()
+
+    return serve
+
+
+def counted():
+    return trials.tally(Trial.objects.latest("id"))
+
+
+def test_the_candidate_is_counted_and_never_served(serve):
+    before = serve()
+    trials.start(1, actor=OPERATOR, profile="global_boost")
+    assert [serve(), serve()] == [before, before]
+    assert (counted().top1.baseline, counted().top1.candidate) == ({"security_standard": 2}, {"draft": 2})
+
+
+def test_neither_a_query_nor_an_unmatched_key_is_kept(serve, pair):
+    trials.start(1, actor=OPERATOR, profile="global_boost")
+    serve(query="secret plans", results=[{"id": "secret-key", "score": 10}, pair[1]])
+    assert counted().moves[0].examples[0].candidate == "proposal"
+    assert "secret" not in str(list(Trial.objects.values()))
+
+
+def test_it_ends_by_itself(serve):
+    trials.start(1, actor=OPERATOR, profile="global_boost")
+    with time_machine.travel(timezone.now() + timedelta(hours=1)):
+        serve()
+    assert counted().queries == 0
+
+
+def test_a_request_that_the_candidate_cannot_rank_is_served_and_skipped(serve, attest):
+    attest("policy apply", input="profiles.support.bucket = 'week'")
+    trials.start(1, actor=OPERATOR, policy="states.draft = 0.5")
+    assert (serve(profile="support")["profile"], serve()["profile"], counted().queries) == ("support", "default", 1)
+
+
+def test_the_page_starts_one_at_a_time_and_refuses_what_it_cannot_try(db):
+    admin = make.signed_in(make.admin())
+    for profile in ("recent", "timeless"):
+        admin.post("/policy/shadow", {"profile": profile, "hours": 2})
+    rules = "[[rules]]\ndoc_class = 'draft'\nspace = 'X'"
+    for form, complaint in [({"policy": rules}, "class rules"), ({"policy": "a = 1"}, "no such key"), ({}, "required")]:
+        assert complaint in admin.post("/policy/shadow", form | {"hours": 2}).text
+    assert [trial.profile for trial in Trial.objects.running()] == ["timeless"]
+    assert "the profile recent" in admin.get("/policy/shadow?page=2").text
+
+
+@pytest.mark.services
+def test_several_workers_fill_one_report(site, tmp_path):
+    (tmp_path / "wiki.csv").write_text("id,doc_class,approval_state\nstandard,policy,\nproposal,draft,draft\n")
+    site.run("import", tmp_path / "wiki.csv")
+    url, headers = site.serve("--workers", 2), {"Authorization": f"Bearer {site.token('factors:read')}"}
+    with site.signed_in() as admin:
+        admin.post("/policy/shadow", data={"profile": "global_boost", "hours": 1})
+        results = [{"id": "standard", "score": 9}, {"id": "proposal", "score": 10}]
+        with httpx.Client(base_url=url, headers=headers | {"Connection": "close"}) as retriever:
+            for _ in range(40):
+                assert (
+                    retriever.post("/api/v1/rerank", json={"results": results}).json()["results"][0]["id"] == "standard"
+                )
+        wait_until(lambda: time.sleep(0.5) or "first in 40 of 40 lists" in admin.get("/policy/shadow").text)
