@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
+from attest.core import outgoing
 from attest.core.errors import Refused
 
 T = TypeVar("T")
@@ -85,8 +86,7 @@ class Api:
                 if attempt == ATTEMPTS:
                     raise Refused(f"{url.host} stopped answering ({type(error).__name__}).") from None
             else:
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    wait = int(asked[:9])
+                wait = outgoing.parse_retry_after(response, default=wait)
                 if response.status_code not in PASSING or attempt == ATTEMPTS:
                     break
                 if wait > LONGEST_WAIT:

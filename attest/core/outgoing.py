@@ -2,15 +2,19 @@
 
 import logging
 import socket
+from email.utils import parsedate_to_datetime
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
 import httpx
 from django.conf import settings
+from django.utils import timezone
 
 from attest.core.errors import Refused
 
 NAT64 = ip_network("64:ff9b::/96")
+# About 31 years: longer than any caller waits, and short enough to be added to a date.
+MAX_RETRY_AFTER_DIGITS = 9
 
 # httpx logs each URL, and a chat webhook's URL is its password.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -22,54 +26,81 @@ class NotPublic(Refused):
 
 def client(*, timeout: float = 20, **options: Any) -> httpx.Client:
     """Takes httpx's options. A request raises `NotPublic` before anything is sent, or one of httpx's errors."""
-    return httpx.Client(timeout=timeout, follow_redirects=False, event_hooks={"request": [_guard]}, **options)
+    return httpx.Client(timeout=timeout, follow_redirects=False, event_hooks={"request": [_check_request]}, **options)
+
+
+def parse_retry_after(response: httpx.Response, *, default: int) -> int:
+    """Returns the seconds to wait. `Retry-After` holds a number or a date; `default` applies if it holds neither."""
+    value = response.headers.get("Retry-After", "")
+    if value.isdecimal():
+        return int(value[:MAX_RETRY_AFTER_DIGITS])
+
+    try:
+        wait = parsedate_to_datetime(value) - timezone.now()
+    except (ValueError, TypeError, OverflowError):
+        return default
+    return max(0, int(wait.total_seconds()) + 1)
 
 
 def check_host(host: str) -> list[str]:
-    """A name's addresses, refused unless all are allowed. A name that has none fails later, when it is used."""
+    """Returns a name's addresses, or refuses unless all are allowed. A name with none fails later, when it is used."""
     try:
-        addresses = [str(where[0]) for *_, where in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+        results = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError):
         return []
+
+    addresses = [str(socket_address[0]) for *_, socket_address in results]
     for address in addresses:
         check_address(address, host)
     return addresses
 
 
 def check_address(address: str, host: str = "") -> None:
-    """`settings.PRIVATE_HOSTS` lists the names, addresses and networks that are allowed though not public."""
-    ip = _unwrapped(ip_address(address))
-    public = ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
-    if not public and not any(_covers(entry, host, ip) for entry in settings.PRIVATE_HOSTS):
+    """Refuses an address that is not public, unless `settings.PRIVATE_HOSTS` lists it, its network or its name."""
+    ip = _unwrap_ipv4(ip_address(address))
+    if _is_public(ip):
+        return
+    if not any(_matches(entry, host, ip) for entry in settings.PRIVATE_HOSTS):
         raise NotPublic(f"{host or address} is not a public address. To allow it, add it to ATTEST_PRIVATE_HOSTS.")
 
 
-def _guard(request: httpx.Request) -> None:
+def _check_request(request: httpx.Request) -> None:
     """A name can resolve differently the second time, so the connection is checked too, before it is used."""
-    check_host(host := request.url.raw_host.decode())
+    host = request.url.raw_host.decode()
+    check_host(host)
 
-    def trace(step: str, info: dict[str, Any]) -> None:
+    def check_connection(step: str, info: dict[str, Any]) -> None:
         nonlocal host
         if step == "connection.connect_tcp.started":
             host = info["host"]  # the proxy's, if there is one
         elif step == "connection.connect_tcp.complete":
+            stream = info["return_value"]
             try:
-                check_address(info["return_value"].get_extra_info("server_addr")[0], host)
+                check_address(stream.get_extra_info("server_addr")[0], host)
             except NotPublic:
-                info["return_value"].close()
+                stream.close()
                 raise
 
-    request.extensions["trace"] = trace
+    request.extensions["trace"] = check_connection
 
 
-def _unwrapped(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """The IPv4 address that an IPv6 address stands for, if it does."""
+def _unwrap_ipv4(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    """Returns the IPv4 address that an IPv6 address stands for, or else the address itself."""
     if isinstance(ip, IPv4Address):
         return ip
-    return IPv4Address(ip.packed[-4:]) if ip in NAT64 else ip.ipv4_mapped or ip.sixtofour or ip
+    if ip in NAT64:
+        return IPv4Address(ip.packed[-4:])
+    return ip.ipv4_mapped or ip.sixtofour or ip
 
 
-def _covers(entry: str, host: str, ip: IPv4Address | IPv6Address) -> bool:
+def _is_public(ip: IPv4Address | IPv6Address) -> bool:
+    if isinstance(ip, IPv6Address) and ip.is_site_local:
+        return False
+    return ip.is_global and not ip.is_multicast and not ip.is_reserved
+
+
+def _matches(entry: str, host: str, ip: IPv4Address | IPv6Address) -> bool:
+    """An entry of `settings.PRIVATE_HOSTS` is an address, a network or a name."""
     try:
         return ip in ip_network(entry, strict=False)
     except ValueError:

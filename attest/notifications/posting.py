@@ -1,13 +1,10 @@
 """A POST to a chat service or a webhook, and what its answer means."""
 
 import re
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
 
 import httpx
-from django.utils import timezone
 
 from attest.core import outgoing
 from attest.notifications.outbox import Undelivered
@@ -25,7 +22,8 @@ class Rejected(Undelivered):
         # Slack names the error in one word. Any other text might repeat the request, secrets and all.
         word = f" ({body.decode()})" if re.fullmatch(rb"[a-z_]{1,60}", body) else ""
         reason = f"{response.url.host} answered {response.status_code}{word}."
-        super().__init__(reason, retry_after=_seconds(response.headers.get("Retry-After", "")))
+        retry_after = outgoing.parse_retry_after(response, default=0)
+        super().__init__(reason, retry_after=min(retry_after, MAX_RETRY_AFTER))
         self.status = response.status_code
 
 
@@ -42,14 +40,3 @@ def post(url: str, **options: Any) -> bytes:
     if not response.is_success:
         raise Rejected(response, body)
     return body
-
-
-def _seconds(retry_after: str) -> int:
-    """The header holds a number of seconds or a date."""
-    seconds = 0
-    with suppress(ValueError, TypeError, OverflowError):
-        if retry_after.isdigit():
-            seconds = int(retry_after)
-        else:
-            seconds = int((parsedate_to_datetime(retry_after) - timezone.now()).total_seconds()) + 1
-    return max(0, min(seconds, MAX_RETRY_AFTER))
