@@ -1,102 +1,112 @@
-"""A backup: every table as JSON Lines in a zip, read from one snapshot of the database."""
+"""Writes a backup from one snapshot of the database.
+
+The database may be from an earlier version, which today's models do not fit. So the models are built from the
+migrations that it has applied, and that version can restore the backup too.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from dataclasses import dataclass
 from itertools import islice
 
 import msgspec
-from django.apps import apps
-from django.apps.registry import Apps
 from django.db import connection
-from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
-from attest.accounts.models import Person
+from attest.backups.manifest import FORMAT, Manifest, Table, member_name, secret_key_id
+from attest.core import schema
 from attest.core.errors import TooLarge
-from attest.history.log import head
-from attest.history.models import LogEntry
-from attest.history.proofs.archives import MANIFEST, MAX_LINE, Format, zipped
+from attest.history.proofs.archives import MANIFEST, MAX_LINE, zipped
 
-FORMAT = Format(format="attest-backup", version=1)
-BATCH = 1_000
-# Short-lived, or worked out again when needed.
+BATCH_ROWS = 1_000
+
+# Short-lived, or worked out again when needed. A model that is renamed stays here under each released name.
 LEFT_OUT = {
-    *("sessions.Session", "accounts.SignInLink", "accounts.Attempts", "sources.Upload", "sources.Piece"),
-    *("history.Tile", "sources.Memory", "triage.KeptSurvey"),
+    "accounts.Attempts",
+    "accounts.SignInLink",
+    "history.Tile",
+    "sessions.Session",
+    "sources.Memory",
+    "sources.Piece",
+    "sources.Upload",
+    "triage.KeptSurvey",
 }
-# Neither makes a writer wait, as Django's transactions on SQLite would.
-BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+
+# Neither makes a writer wait, as Django's transactions on SQLite would. PostgreSQL's snapshots do not outlast a
+# change of schema, so there the lock makes a backup and an upgrade take turns.
+BEGIN_SNAPSHOT = {
+    "sqlite": ["BEGIN DEFERRED"],
+    "postgresql": [
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+        "LOCK TABLE django_migrations IN ACCESS SHARE MODE",
+    ],
+}
 
 
-class Table(msgspec.Struct):
-    columns: list[str]
-    rows: int = 0
-
-
-class Manifest(Format, frozen=True, kw_only=True):
-    """`tables` is keyed by member name. `migrations` gives the schema that the rows fit."""
-
-    created_at: datetime
-    secret_key_id: str
-    migrations: list[tuple[str, str]]
-    tables: dict[str, Table]
-
-
-def snapshot() -> Iterator[bytes]:
-    with _one_moment():
-        yield from zipped(_members())
-
-
-def holds_data() -> bool:
-    """Exports of an empty register do not count: they are how one looks whether it is empty."""
-    return head().revision > 0 or Person.objects.exists() or LogEntry.objects.exclude(kind="export").exists()
-
-
-def models(registry: Apps) -> dict[str, type[Model]]:
-    """Each model with a table of its own, by the name of its member in a backup."""
-    every = registry.get_models(include_auto_created=True)
-    return {f"{model._meta.db_table}.jsonl": model for model in every if model._meta.managed and not model._meta.proxy}
-
-
-def secret_key_id() -> str:
-    return salted_hmac("attest.backup", "", algorithm="sha256").hexdigest()[:8]
-
-
-def _members() -> Iterator[tuple[str, Iterable[bytes]]]:
-    manifest = Manifest(
-        **msgspec.structs.asdict(FORMAT),
-        created_at=timezone.now(),
-        secret_key_id=secret_key_id(),
-        migrations=sorted(MigrationRecorder(connection).applied_migrations()),
-        tables={},
-    )
-    for name, model in models(apps).items():
-        if model._meta.label not in LEFT_OUT:
-            manifest.tables[name] = Table([field.attname for field in model._meta.local_concrete_fields])
-            yield name, _lines(model, manifest.tables[name])
-    yield MANIFEST, [msgspec.json.encode(manifest)]
-
-
-def _lines(model: type[Model], table: Table) -> Iterator[bytes]:
-    rows = model._base_manager.order_by("pk").values_list(*table.columns).iterator(BATCH)
-    while batch := list(islice(rows, BATCH)):
-        table.rows += len(batch)
-        lines = msgspec.json.Encoder().encode_lines(batch)
-        if len(lines) > MAX_LINE and max(map(len, lines.splitlines(keepends=True))) > MAX_LINE:
-            raise TooLarge(
-                f"A row of {model._meta.db_table} is over {MAX_LINE >> 20} MiB, which no restore would take."
-            )
-        yield lines
+@dataclass(frozen=True)
+class Snapshot:
+    migrations: set[schema.MigrationKey]
+    tables: dict[str, type[Model]]
 
 
 @contextmanager
-def _one_moment() -> Iterator[None]:
+def open_snapshot() -> Iterator[Snapshot]:
+    """Until it is closed, every query sees the database as of one moment."""
     with connection.cursor() as cursor:
-        cursor.execute(BEGIN[connection.vendor])
         try:
-            yield
+            for statement in BEGIN_SNAPSHOT[connection.vendor]:
+                cursor.execute(statement)
+
+            # A later version may have upgraded the database while this waited.
+            schema.check_version()
+            migrations = schema.list_applied_migrations()
+            yield Snapshot(migrations, schema.load_tables(migrations))
         finally:
             cursor.execute("ROLLBACK")
+
+
+def stream_backup(snapshot: Snapshot) -> Iterator[bytes]:
+    return zipped(_stream_members(snapshot))
+
+
+def _stream_members(snapshot: Snapshot) -> Iterator[tuple[str, Iterable[bytes]]]:
+    manifest = Manifest(
+        format=FORMAT.format,
+        version=FORMAT.version,
+        created_at=timezone.now(),
+        secret_key_id=secret_key_id(),
+        migrations=sorted(snapshot.migrations),
+        tables={},
+    )
+
+    for table_name, model in snapshot.tables.items():
+        if model._meta.label in LEFT_OUT:
+            continue
+        table = Table(columns=[field.attname for field in model._meta.local_concrete_fields])
+        manifest.tables[member_name(table_name)] = table
+        yield member_name(table_name), _stream_rows(model, table)
+
+    # Last, as the rows are counted while they are written.
+    yield MANIFEST, [msgspec.json.encode(manifest)]
+
+
+def _stream_rows(model: type[Model], table: Table) -> Iterator[bytes]:
+    """Yields the rows as JSON Lines, and counts them in `table`."""
+    encoder = msgspec.json.Encoder()
+    rows = model._base_manager.order_by("pk").values_list(*table.columns).iterator(BATCH_ROWS)
+
+    while batch := list(islice(rows, BATCH_ROWS)):
+        lines = encoder.encode_lines(batch)
+        if _has_overlong_line(lines):
+            raise TooLarge(
+                f"A row of {model._meta.db_table} is over {MAX_LINE >> 20} MiB, which no restore would take."
+            )
+        table.rows += len(batch)
+        yield lines
+
+
+def _has_overlong_line(lines: bytes) -> bool:
+    if len(lines) <= MAX_LINE:
+        return False
+    return any(len(line) > MAX_LINE for line in lines.splitlines(keepends=True))

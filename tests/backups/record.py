@@ -19,7 +19,15 @@ vpn,VPN access,,,runbook,bob@example.org,,2023-01-10,1 year,2023-02-01,3,
 tiers,Four tiers,,,,ada@example.org,draft,,,2024-09-16,,
 prices,Price list,,,pricing,,,,,2025-11-01,,
 """
-REVIEWS = [("travel", "still_current"), ("tiers", "approve"), ("conduct", "needs_changes")]
+COMMANDS = [
+    "user add ada@example.org --role admin",
+    "user add iris@example.org --role auditor",
+    "team add #people ada@example.org",
+    "import register.csv",
+    "policy apply policy.toml",
+    "remind",
+]
+OUTCOMES = {"travel": "still_current", "tiers": "approve", "conduct": "needs_changes"}
 
 
 def record(folder):
@@ -28,23 +36,20 @@ def record(folder):
     with tempfile.TemporaryDirectory() as scratch, Site(scratch) as site:
         Path(scratch, "register.csv").write_text(REGISTER, "utf-8")
         Path(scratch, "policy.toml").write_text("states.draft = 0.6")
-        for line in (
-            "user add ada@example.org --role admin",
-            "user add iris@example.org --role auditor",
-            "team add #people ada@example.org",
-            "import register.csv",
-            "policy apply policy.toml",
-            "remind",
-        ):
-            site.run(*line.split(), cwd=scratch)
+        for command in COMMANDS:
+            site.run(*command.split(), cwd=scratch)
         site.run("export", "history", "--output", folder / "first.zip")
-        headers = {"Authorization": f"Bearer {site.token('reviews:write', 'factors:read', user='ada@example.org')}"}
-        with httpx.Client(base_url=f"{site.serve()}/api/v1/", headers=headers) as api:
-            for document, outcome in REVIEWS:
+
+        token = site.token("reviews:write", "factors:read", user="ada@example.org")
+        with httpx.Client(base_url=f"{site.serve()}/api/v1/", headers={"Authorization": f"Bearer {token}"}) as api:
+            for document, outcome in OUTCOMES.items():
                 review = {"document": document, "outcome": outcome, "comment": "Geprüft.\nTwice."}
                 api.post("reviews", json=review).raise_for_status()
-            asked = {"ids": [line.split(",")[0] for line in REGISTER.splitlines()[1:]], "as_of": AS_OF}
-            (folder / "factors.json").write_bytes(api.post("factors", json=asked).raise_for_status().content)
+
+            ids = [line.split(",")[0] for line in REGISTER.splitlines()[1:]]
+            factors = api.post("factors", json={"ids": ids, "as_of": AS_OF}).raise_for_status()
+            (folder / "factors.json").write_bytes(factors.content)
+
         site.run("export", "register", "--as-of", AS_OF, "--output", folder / "register.jsonl")
         site.run("export", "history", "--document", "travel", "--output", folder / "extract.zip")
         site.run("export", "history", "--output", folder / "bundle.zip")

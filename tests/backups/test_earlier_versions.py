@@ -11,37 +11,61 @@ from datetime import date
 import pytest
 from django.apps import apps
 
-from attest.backups import saving
+from attest.core import schema
 from tests import make
 from tests.backups.record import AS_OF, EARLIER
 from tests.evidence import attest, exported, members, rows
 
 pytestmark = pytest.mark.parametrize("folder", sorted(EARLIER.iterdir()), ids=lambda path: path.name)
 
+# For each released table that is gone, the tables that hold its rows.
+SUCCESSORS = {}
+
 
 def test_its_bundles_verify(folder):
-    held_to_first = "--checkpoint", folder / "first.zip", "--key", folder / "first.zip"
-    assert "It is complete" in attest("verify", folder / "bundle.zip", *held_to_first).output
-    assert "It is an extract" in attest("verify", folder / "extract.zip", *held_to_first).output
+    against_first = ["--checkpoint", folder / "first.zip", "--key", folder / "first.zip"]
+    assert "It is complete" in attest("verify", folder / "bundle.zip", *against_first).output
+    assert "It is an extract" in attest("verify", folder / "extract.zip", *against_first).output
 
 
 @pytest.mark.django_db(transaction=True)
 def test_its_backup_restores_whole(folder, tmp_path):
     assert "fails its check" not in attest("restore", folder / "backup.zip").stderr
-    tables = json.loads(members((folder / "backup.zip").read_bytes())["manifest.json"])["tables"]
-    for name, model in saving.models(apps).items():
-        assert name not in tables or model._base_manager.count() >= tables[name]["rows"], name
 
-    assert exported().startswith(members((folder / "bundle.zip").read_bytes())["events.jsonl"])
+    check_no_rows_are_lost(folder)
+    check_history_goes_on(folder, tmp_path)
+    check_register_is_the_same(folder)
+    check_factors_replay(folder)
+
+
+def check_no_rows_are_lost(folder):
+    manifest = json.loads(members((folder / "backup.zip").read_bytes())["manifest.json"])
+    models = schema.list_tables(apps)
+
+    for member, table in manifest["tables"].items():
+        name = member.removesuffix(".jsonl")
+        successors = SUCCESSORS.get(name, [name])
+        assert models.keys() >= set(successors), f"{name} is gone: say in SUCCESSORS where its rows went"
+        assert sum(models[successor]._base_manager.count() for successor in successors) >= table["rows"], name
+
+
+def check_history_goes_on(folder, tmp_path):
+    earlier_events = members((folder / "bundle.zip").read_bytes())["events.jsonl"]
+    assert exported().startswith(earlier_events)
+
     (tmp_path / "now.zip").write_bytes(exported(format="bundle"))
     attest("verify", tmp_path / "now.zip", "--checkpoint", folder / "bundle.zip")
 
-    register = map(json.loads, (folder / "register.jsonl").read_bytes().splitlines())
-    for then, now in zip(register, rows("register", as_of=date.fromisoformat(AS_OF)), strict=True):
-        assert then.items() <= now.items()
 
-    then = json.loads((folder / "factors.json").read_bytes())
-    asked = {"ids": list(then["factors"]), "as_of": AS_OF, "revision": then["revision"]}
-    assert (
-        make.api("factors:read").post("/api/v1/factors", asked, "application/json").json()["factors"] == then["factors"]
-    )
+def check_register_is_the_same(folder):
+    earlier_rows = [json.loads(line) for line in (folder / "register.jsonl").read_bytes().splitlines()]
+    present_rows = rows("register", as_of=date.fromisoformat(AS_OF))
+    for earlier, present in zip(earlier_rows, present_rows, strict=True):
+        assert earlier.items() <= present.items()
+
+
+def check_factors_replay(folder):
+    earlier = json.loads((folder / "factors.json").read_bytes())
+    request = {"ids": list(earlier["factors"]), "as_of": AS_OF, "revision": earlier["revision"]}
+    present = make.api("factors:read").post("/api/v1/factors", request, "application/json").json()
+    assert present["factors"] == earlier["factors"]
