@@ -18,8 +18,8 @@ from attest.policy.sections import Section, as_html, as_text
 from attest.retrieval import stored
 from scoring.analysis import evaluate as evaluation
 from scoring.analysis import fit as fitting
-from scoring.analysis.contender import Contender
-from scoring.analysis.runs import Query, by_line, read_judgements, read_run
+from scoring.analysis.ranker import Ranker
+from scoring.analysis.runs import Query, read_judgements, read_run, report_line
 from scoring.analysis.shadow import Tally, compare
 from scoring.clock import read_moment
 from scoring.index import Index
@@ -98,8 +98,9 @@ def shadow(
     """Compare two policies on RUN, a JSON Lines or TREC file of result lists."""
     sides, tally = _sides(baseline, candidate, as_of), Tally()
     with inputs.reading(run) as lines:
-        for _, outcome in by_line(_run(lines, asked), lambda one: compare(one, *sides, one.name)):
-            tally.add(outcome)
+        for line_number, query in _run(lines, asked):
+            with report_line(line_number):
+                tally.add(compare(query, *sides, query.name))
     _present(form, _title(baseline, candidate), tally, findings.of_shadow(tally))
     if max_shift is None:
         return
@@ -162,9 +163,9 @@ def why(form: str, **question: Any) -> None:
     _present(form, "Why is A above B?", *pairs.explain(**question))
 
 
-def _sides(baseline: str | None, candidate: str | None, as_of: str | None) -> tuple[Contender, Contender, Index]:
+def _sides(baseline: str | None, candidate: str | None, as_of: str | None) -> tuple[Ranker, Ranker, Index]:
     live, at = stored.load(), clock(read_moment(as_of, "--as-of") if as_of else None)
-    return inputs.contender(baseline, live, at), inputs.contender(candidate, live, at), live.index
+    return inputs.make_ranker(baseline, live, at), inputs.make_ranker(candidate, live, at), live.index
 
 
 def _run(lines: Iterable[str], asked: dict[str, Any]) -> Iterator[tuple[int, Query]]:

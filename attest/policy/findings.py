@@ -3,10 +3,10 @@
 from attest.core.charts import Series, line_chart
 from attest.policy.sections import Section
 from scoring.analysis.confidence import Estimate
-from scoring.analysis.evaluate import FEW, Evaluation
+from scoring.analysis.evaluate import MIN_QUERIES_PER_CLASS, Evaluation
 from scoring.analysis.fit import Fit, Fits
 from scoring.analysis.shadow import Tally
-from scoring.analysis.why import Why
+from scoring.analysis.why import PairExplanation
 from scoring.curves import Curve
 from scoring.factor import Explanation
 
@@ -55,7 +55,7 @@ def of_evaluation(evaluation: Evaluation) -> list[Section]:
         note += f" Judged queries that the run lacks score 0: there are {evaluation.missing:,}."
     sections = [table("Top-1 accuracy", "top1", note), table(f"nDCG@{evaluation.depth}", "ndcg", "")]
     if thin := [(name, str(count)) for name, count in evaluation.thin.items()]:
-        title = f"Classes with fewer than {FEW} judged queries"
+        title = f"Classes with fewer than {MIN_QUERIES_PER_CLASS} judged queries"
         sections.append(Section(title, "Harm to these would go unseen.", ("Class", "Queries"), thin))
     return sections
 
@@ -81,7 +81,7 @@ def of_fits(found: Fits, by: str, *, drawn: bool) -> list[Section]:
     return [Section("Half-lives of engagement", note, header, [row(*item) for item in found.fits.items()], 3), *plots]
 
 
-def of_why(why: Why, a: str, b: str, setting: str) -> list[Section]:
+def of_why(why: PairExplanation, a: str, b: str, setting: str) -> list[Section]:
     def told(key: str, one: Explanation) -> Section:
         facts = f" Class: {one.doc_class}. Status: {one.status.replace('_', ' ')}." if one.status else ""
         return Section(f"{one.id or key}: factor {one.factor}", one.reason + facts)

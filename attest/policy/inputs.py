@@ -11,8 +11,8 @@ from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.documents import register
 from attest.retrieval import stored
-from scoring.analysis.contender import Contender, relevance_alone
 from scoring.analysis.fit import Page
+from scoring.analysis.ranker import Ranker, make_neutral_ranker
 from scoring.clock import Clock
 from scoring.index import Index
 from scoring.policy import MAX_POLICY_LENGTH, NO_FACTORS, read_policy
@@ -54,16 +54,16 @@ def policy_text(path: str) -> str:
     return text
 
 
-def contender(name: str | None, live: Snapshot, at: Clock) -> Contender:
+def make_ranker(name: str | None, live: Snapshot, at: Clock) -> Ranker:
     """The policy in force, relevance alone, a profile or a policy file."""
     if name == NO_FACTORS:
-        return relevance_alone(live.index, at)
+        return make_neutral_ranker(live.index, at)
     if name is None or name in live.policy.profiles or not (Path(name).suffix or Path(name).exists()):
-        return Contender(live.index, live.policy, at, name)
+        return Ranker(live.index, live.policy, at, name)
     policy, index = read_policy(policy_text(name)), live.index
     if policy.rules != live.policy.rules:
         index = Index(register.derived(one, policy) for one in register.everything())
-    return Contender(index, policy, at)
+    return Ranker(index, policy, at)
 
 
 def dated_pages(live: Snapshot) -> dict[str, Page]:

@@ -12,7 +12,7 @@ from attest.core.charts import Series, line_chart
 from attest.core.clock import clock
 from attest.documents import policies, register
 from attest.policy.sections import Section
-from scoring.analysis.movers import movers
+from scoring.analysis.movers import find_movers
 from scoring.curves import Curve
 from scoring.factor import factor
 from scoring.facts import Facts
@@ -49,7 +49,7 @@ def effect(policy: Policy) -> list[Section]:
     pairs = (
         (one, register.derived(one, policy) if policy.rules != old.rules else one) for one in register.everything()
     )
-    moved = movers(() if policy == old else pairs, old, policy, clock())
+    moved = find_movers(() if policy == old else pairs, old, policy, clock())
     also = [
         f"Requests for the profile {name} would be refused." for name in old.profiles if name not in policy.profiles
     ]

@@ -15,7 +15,7 @@ from attest.documents import policies
 from attest.history.events import Actor
 from attest.history.log import writing
 from attest.policy.models import Trial
-from scoring.analysis.contender import Contender
+from scoring.analysis.ranker import Ranker
 from scoring.analysis.shadow import Outcome, Tally, compare
 from scoring.messages import RerankRequest
 from scoring.policy import read_policy
@@ -66,10 +66,8 @@ def _outcomes(trial: Trial, sample: Iterable[RerankRequest], snapshot: Snapshot)
     for request in sample:
         with snapshot.lock, suppress(Refused):  # a profile that one side lacks
             index, live = snapshot.index, snapshot.policy
-            candidate = Contender(
-                index, read_policy(trial.policy) if trial.policy else live, now, trial.profile or None
-            )
-            yield compare(request, Contender(index, live, now), candidate, index)
+            candidate = Ranker(index, read_policy(trial.policy) if trial.policy else live, now, trial.profile or None)
+            yield compare(request, Ranker(index, live, now), candidate, index)
         if time.thread_time() > deadline:
             return
         time.sleep(PAUSE)  # lets the requests that wait for the lock go first

@@ -67,7 +67,7 @@ def _results(cases: list[audit.Case], policy: Policy) -> dict[str, object]:
             "size": seen.classes.get(name, 0),
             "right": verdicts[name],
             "judged": verdicts.total(),
-            "accuracy": confidence.of_share(verdicts[name], verdicts.total()) if verdicts else None,
+            "accuracy": confidence.estimate_share(verdicts[name], verdicts.total()) if verdicts else None,
             "waiting": name in waiting,
         }
 

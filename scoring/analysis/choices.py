@@ -11,95 +11,149 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import accumulate, pairwise
 from operator import mul
+from typing import NamedTuple
 
-EDGES = [0, *sorted({int(1.1**power) for power in range(110)})]
-AGES = [(start + end - 1) / 2 for start, end in pairwise(EDGES)]
-EDGES[-1] = NEVER = 10**7
+NEVER = 10**7  # later than any ordinal day, and greater than any age
+_EDGES = [0, *sorted({int(1.1**power) for power in range(110)})]
+BAND_AGES = [(start + end - 1) / 2 for start, end in pairwise(_EDGES)]  # the middle of each band
+BAND_EDGES = [*_EDGES[:-1], NEVER]  # the last band has no end
 
 PerBand = Sequence[float]
+
+
+class Pick(NamedTuple):
+    """How often a document was chosen on one day, and the band that it was in."""
+
+    day: int
+    band: int
+    times: int
+
+
+class Edit(NamedTuple):
+    day: int
+    previous_day: int | None
+
+
+def multiply(left: Iterable[float], right: Iterable[float]) -> list[float]:
+    return list(map(mul, left, right))
 
 
 def dot(left: Iterable[float], right: Iterable[float]) -> float:
     return float(sum(map(mul, left, right)))
 
 
-def band_of(age: int) -> int:
-    return bisect_right(EDGES, age) - 1
+def find_band(age: int) -> int:
+    return bisect_right(BAND_EDGES, age) - 1
 
 
 class Choices:
-    """`edits` has each document's known edit days, in order. `engaged` counts by document and day, from its first."""
+    """The choices made within one class.
 
-    def __init__(self, edits: Mapping[str, Sequence[int]], engaged: Mapping[tuple[str, int], int]) -> None:
+    `edits` has each document's known edit days, in order. `engagements` counts by document and day, and has no day
+    before a document's first edit.
+    """
+
+    def __init__(self, edits: Mapping[str, Sequence[int]], engagements: Mapping[tuple[str, int], int]) -> None:
         self.edits = edits
-        self.picks: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
-        self.chosen = [0] * len(AGES)
-        daily = Counter[int]()
-        for (document, day), count in engaged.items():
-            band = band_of(day - edits[document][bisect_right(edits[document], day) - 1])
-            self.picks[document].append((day, band, count))
-            self.chosen[band] += count
-            daily[day] += count
-        self.days = sorted(daily)
-        self.counts = [daily[day] for day in self.days]
-        self.offered = self._offered()
+        self.picks: dict[str, list[Pick]] = defaultdict(list)
+        self.band_counts = [0] * len(BAND_AGES)
 
-    def _offered(self) -> list[list[int]]:
-        """For each day, how many documents there were in each band."""
-        waiting = [(day, before) for days in self.edits.values() for before, day in pairwise([NEVER, *days])]
-        waiting.sort(reverse=True)
-        latest, offered = list[int](), []
-        for day in self.days:
-            while waiting and waiting[-1][0] <= day:
-                edited, before = waiting.pop()
-                if before != NEVER:
-                    del latest[bisect_left(latest, before)]
-                insort(latest, edited)
-            as_old = [bisect_right(latest, day - edge) for edge in EDGES]
-            offered.append([some - older for some, older in pairwise(as_old) if some])
-        return offered
+        counts_by_day = Counter[int]()
+        for (document, day), count in engagements.items():
+            edit_days = edits[document]
+            last_edit = edit_days[bisect_right(edit_days, day) - 1]
+            band = find_band(day - last_edit)
 
-    def totals(self, weights: PerBand) -> list[float]:
+            self.picks[document].append(Pick(day=day, band=band, times=count))
+            self.band_counts[band] += count
+            counts_by_day[day] += count
+
+        self.days = sorted(counts_by_day)
+        self.daily_counts = [counts_by_day[day] for day in self.days]
+        self.daily_band_sizes = self._count_band_sizes()
+
+    def daily_totals(self, weights: PerBand) -> list[float]:
         """For each day, the weight of all that was on offer."""
-        return [dot(bands, weights) for bands in self.offered]
+        return [dot(sizes, weights) for sizes in self.daily_band_sizes]
 
-    def means(self, weights: PerBand, feature: Iterable[float]) -> list[float]:
+    def daily_means(self, weights: PerBand, feature: PerBand) -> list[float]:
         """For each day, the value of the feature that the model expects of a chosen document."""
-        weighted = self.totals(list(map(mul, weights, feature)))
-        return [part / total for part, total in zip(weighted, self.totals(weights), strict=True)]
+        feature_totals = self.daily_totals(multiply(weights, feature))
+        totals = self.daily_totals(weights)
+        return [feature_total / total for feature_total, total in zip(feature_totals, totals, strict=True)]
 
-    def covariance(self, weights: PerBand, one: PerBand, other: PerBand) -> float:
-        of_products = dot(self.counts, self.means(weights, map(mul, one, other)))
-        return of_products - dot(self.counts, map(mul, self.means(weights, one), self.means(weights, other)))
-
-    def rates(self, weights: PerBand) -> list[float]:
+    def daily_rates(self, weights: PerBand) -> list[float]:
         """For each day, the engagements that the model expects of a document of weight 1."""
-        return [count / total for count, total in zip(self.counts, self.totals(weights), strict=True)]
+        totals = self.daily_totals(weights)
+        return [count / total for count, total in zip(self.daily_counts, totals, strict=True)]
+
+    def covariance(self, weights: PerBand, first: PerBand, second: PerBand) -> float:
+        """The covariance of two features under the model, summed over all engagements."""
+        means_of_product = self.daily_means(weights, multiply(first, second))
+        products_of_means = multiply(self.daily_means(weights, first), self.daily_means(weights, second))
+        return dot(self.daily_counts, means_of_product) - dot(self.daily_counts, products_of_means)
 
     def exposure(self, weights: PerBand) -> list[float]:
         """For each band, the engagements that the model would expect if that band's weight were 1."""
-        rates = self.rates(weights)
-        return [dot(rates, (bands[n] if n < len(bands) else 0 for bands in self.offered)) for n in range(len(AGES))]
+        rates = self.daily_rates(weights)
 
-    def scores(self, weights: PerBand, feature: PerBand) -> list[float]:
+        exposure = []
+        for band in range(len(BAND_AGES)):
+            daily_sizes = [sizes[band] if band < len(sizes) else 0 for sizes in self.daily_band_sizes]
+            exposure.append(dot(rates, daily_sizes))
+        return exposure
+
+    def document_scores(self, weights: PerBand, feature: PerBand) -> list[float]:
         """Each document's part in the likelihood's slope. Their spread shows how unevenly documents are liked."""
-        rates, means = self.rates(weights), self.means(weights, feature)
-        rate_sums, mean_sums = [0, *accumulate(rates)], [0, *accumulate(map(mul, rates, means))]
-        mean_on = dict(zip(self.days, means, strict=True))
+        rates = self.daily_rates(weights)
+        means = self.daily_means(weights, feature)
+        means_by_day = dict(zip(self.days, means, strict=True))
+        running_rates = [0, *accumulate(rates)]
+        running_means = [0, *accumulate(multiply(rates, means))]
 
         @cache
-        def expected(edited: int, until: int) -> float:
-            total, start, stop = 0.0, bisect_left(self.days, edited), bisect_left(self.days, until)
+        def expected_score(edit_day: int, next_edit_day: int) -> float:
+            """Adds up the days between two edits, taking all the days in one band at once."""
+            start = bisect_left(self.days, edit_day)
+            stop = bisect_left(self.days, next_edit_day)
+
+            total = 0.0
             while start < stop:
-                band = band_of(self.days[start] - edited)
-                end = bisect_left(self.days, edited + EDGES[band + 1], start, stop)
-                rate, mean = rate_sums[end] - rate_sums[start], mean_sums[end] - mean_sums[start]
+                band = find_band(self.days[start] - edit_day)
+                end = bisect_left(self.days, edit_day + BAND_EDGES[band + 1], start, stop)
+                rate = running_rates[end] - running_rates[start]
+                mean = running_means[end] - running_means[start]
                 total += weights[band] * (feature[band] * rate - mean)
                 start = end
             return total
 
-        return [
-            math.fsum(count * (feature[band] - mean_on[day]) for day, band, count in self.picks.get(document, ()))
-            - math.fsum(expected(*span) for span in pairwise([*days, NEVER]))
-            for document, days in self.edits.items()
-        ]
+        scores = []
+        for document, edit_days in self.edits.items():
+            picks = self.picks.get(document, [])
+            observed = math.fsum(pick.times * (feature[pick.band] - means_by_day[pick.day]) for pick in picks)
+            expected = math.fsum(expected_score(day, next_day) for day, next_day in pairwise([*edit_days, NEVER]))
+            scores.append(observed - expected)
+        return scores
+
+    def _count_band_sizes(self) -> list[list[int]]:
+        """For each day, how many documents there were in each band, up to the oldest band that had any."""
+        pending = []
+        for edit_days in self.edits.values():
+            previous_day = None
+            for day in edit_days:
+                pending.append(Edit(day=day, previous_day=previous_day))
+                previous_day = day
+        pending.sort(key=lambda edit: edit.day, reverse=True)
+
+        last_edits: list[int] = []  # in order, one for each document that exists by the day
+        daily_sizes = []
+        for day in self.days:
+            while pending and pending[-1].day <= day:
+                edit = pending.pop()
+                if edit.previous_day is not None:
+                    del last_edits[bisect_left(last_edits, edit.previous_day)]
+                insort(last_edits, edit.day)
+
+            at_least_as_old = [bisect_right(last_edits, day - edge) for edge in BAND_EDGES]
+            daily_sizes.append([count - older for count, older in pairwise(at_least_as_old) if count])
+        return daily_sizes

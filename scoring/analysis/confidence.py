@@ -15,26 +15,35 @@ class Estimate(Struct, frozen=True):
     high: float
 
 
-def of_share(count: int, total: int) -> Estimate:
-    """Wilson's interval."""
+def estimate_share(count: int, total: int) -> Estimate:
+    """Returns `count / total` with Wilson's interval."""
     share = count / total
+    adjusted_count = count + Z**2 / 2
+    adjusted_total = total + Z**2
     spread = Z * math.sqrt(count * (1 - share) + Z**2 / 4)
-    middle, size = count + Z**2 / 2, total + Z**2
-    return Estimate(share, max(0, (middle - spread) / size), min(1, (middle + spread) / size))
+
+    low = (adjusted_count - spread) / adjusted_total
+    high = (adjusted_count + spread) / adjusted_total
+    return Estimate(value=share, low=max(0, low), high=min(1, high))
 
 
-def of_scores(scores: Sequence[float]) -> Estimate:
-    """For a mean of values from 0 to 1, after Agresti and Coull."""
-    return _of_mean(scores, padding=(0, 0, 1, 1))
+def estimate_mean_score(scores: Sequence[float]) -> Estimate:
+    """Returns the mean of values from 0 to 1, with an interval after Agresti and Coull."""
+    return _estimate_mean(scores, padding=(0, 0, 1, 1))
 
 
-def of_changes(changes: Sequence[float]) -> Estimate:
-    """For a mean of paired differences from −1 to 1, after Bonett and Price."""
-    return _of_mean(changes, padding=(-1, 1))
+def estimate_mean_change(changes: Sequence[float]) -> Estimate:
+    """Returns the mean of paired differences from −1 to 1, with an interval after Bonett and Price."""
+    return _estimate_mean(changes, padding=(-1, 1))
 
 
-def _of_mean(values: Sequence[float], padding: Sequence[float]) -> Estimate:
-    """With made-up values at each extreme, a few real ones that happen to agree do not look certain."""
+def _estimate_mean(values: Sequence[float], padding: Sequence[float]) -> Estimate:
+    # With made-up values at each extreme, a few real ones that happen to agree do not look certain.
     padded = [*values, *padding]
-    mean, middle, margin = fmean(values), fmean(padded), Z * pstdev(padded) / math.sqrt(len(padded))
-    return Estimate(mean, max(min(padding), min(mean, middle - margin)), min(1, max(mean, middle + margin)))
+    centre = fmean(padded)
+    margin = Z * pstdev(padded) / math.sqrt(len(padded))
+
+    mean = fmean(values)
+    low = min(mean, centre - margin)
+    high = max(mean, centre + margin)
+    return Estimate(value=mean, low=max(min(padding), low), high=min(max(padding), high))

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from scoring.analysis.confidence import Estimate, of_changes, of_scores
-from scoring.analysis.contender import Contender
-from scoring.analysis.runs import Judgements, Query, by_line
+from scoring.analysis.confidence import Estimate, estimate_mean_change, estimate_mean_score
+from scoring.analysis.ranker import Ranker
+from scoring.analysis.runs import Judgements, Query, report_line
 from scoring.analysis.shadow import UNKNOWN_ID
 from scoring.errors import Refused
 from scoring.index import Index
 
-FEW = 10
+MIN_QUERIES_PER_CLASS = 10
 NO_ANSWER = "no_answer"  # stands in for the class of a query with no relevant document
+
+Grades = Mapping[str, int]
 
 
 class Measure(Struct, frozen=True):
@@ -40,74 +42,134 @@ class Evaluation(Struct, frozen=True):
     missing: int
 
 
-class Marks(NamedTuple):
+class Metrics(NamedTuple):
+    """How well one ranker answered one query."""
+
     ndcg: float = 0
     top1: float = 0
+
+
+class QueryMetrics(NamedTuple):
+    baseline: Metrics = Metrics()
+    candidate: Metrics = Metrics()
 
 
 def evaluate(
     run: Iterable[tuple[int, Query]],
     judgements: Judgements,
-    baseline: Contender,
-    candidate: Contender,
+    baseline: Ranker,
+    candidate: Ranker,
     register: Index,
     depth: int = 10,
 ) -> Evaluation:
-    """A query belongs to the class of its best-judged document. One that the run lacks scores 0."""
-    grades = {query: _by_document(judged, register) for query, judged in judgements.items()}
-    marks: dict[str, tuple[Marks, Marks]] = {}
+    """Measures both rankers on a run, whose queries come with their line numbers.
 
-    def marks_of(side: Contender, query: Query) -> Marks:
-        documents = [register.resolve(one.id) or one.id for one in side.rank(query).results]
-        return _marks(documents, grades[query.name], depth)
+    A query belongs to the class of its best-judged document. One that the run lacks scores 0.
+    """
+    grades = {name: _grade_documents(grades_by_key, register) for name, grades_by_key in judgements.items()}
 
-    wanted = ((number, query) for number, query in run if query.name in grades and query.name not in marks)
-    for _, (name, pair) in by_line(wanted, lambda one: (one.name, (marks_of(baseline, one), marks_of(candidate, one)))):
-        marks[name] = pair
-    if not marks:
-        raise Refused(f"it has none of the judged queries, such as {next(iter(grades))[:80]!r}.")
-    classes = defaultdict(list)
-    for name, judged in grades.items():
-        classes[_class_of(judged, register)].append(marks.get(name, (Marks(), Marks())))
-    in_register = sorted({one.doc_class for one in register.documents.values()})
+    metrics: dict[str, QueryMetrics] = {}
+    for line_number, query in run:
+        if query.name not in grades or query.name in metrics:
+            continue
+        with report_line(line_number):
+            metrics[query.name] = QueryMetrics(
+                baseline=_measure_ranking(_rank_documents(baseline, query, register), grades[query.name], depth),
+                candidate=_measure_ranking(_rank_documents(candidate, query, register), grades[query.name], depth),
+            )
+
+    if not metrics:
+        example = next(iter(grades))
+        raise Refused(f"it has none of the judged queries, such as {example[:80]!r}.")
+
+    by_class = defaultdict(list)
+    overall = []
+    for name, query_grades in grades.items():
+        query_metrics = metrics.get(name, QueryMetrics())
+        by_class[_classify_query(query_grades, register)].append(query_metrics)
+        overall.append(query_metrics)
+
     return Evaluation(
         depth=depth,
-        overall=_quality([pair for pairs in classes.values() for pair in pairs]),
-        classes={name: _quality(classes[name]) for name in sorted(classes)},
-        thin={name: size for name in in_register if (size := len(classes.get(name, ()))) < FEW},
-        missing=len(grades) - len(marks),
+        overall=_summarise(overall),
+        classes={doc_class: _summarise(by_class[doc_class]) for doc_class in sorted(by_class)},
+        thin=_find_thin_classes(by_class, register),
+        missing=len(grades) - len(metrics),
     )
 
 
-def _class_of(grades: Mapping[str, int], register: Index) -> str:
-    """Among equally good answers, one that is in the register goes first."""
+def _grade_documents(grades_by_key: Grades, register: Index) -> Grades:
+    """Gives each document the best grade of any of its chunks and keys."""
+    grades = {}
+    for key in sorted(grades_by_key, key=lambda key: grades_by_key[key]):
+        document = register.resolve(key) or key
+        grades[document] = grades_by_key[key]
+    return grades
+
+
+def _rank_documents(ranker: Ranker, query: Query, register: Index) -> list[str]:
+    """Returns each document once, at the rank of its best chunk."""
+    documents = [register.resolve(result.id) or result.id for result in ranker.rank(query).results]
+    return list(dict.fromkeys(documents))
+
+
+def _measure_ranking(documents: Sequence[str], grades: Grades, depth: int) -> Metrics:
+    if not documents:
+        return Metrics()
+
+    ranked_grades = [grades.get(document, 0) for document in documents]
+    ideal_grades = sorted(grades.values(), reverse=True)
+    gain = _discounted_gain(ranked_grades[:depth])
+    ideal_gain = _discounted_gain(ideal_grades[:depth])
+
+    ndcg = gain / ideal_gain if ideal_gain else 0
+    top1 = 1 if ranked_grades[0] else 0
+    return Metrics(ndcg=ndcg, top1=top1)
+
+
+def _discounted_gain(grades: Sequence[int]) -> float:
+    return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(grades, 1))
+
+
+def _classify_query(grades: Grades, register: Index) -> str:
+    # Among equally good answers, one that is in the register goes first.
     best = max(grades, key=lambda key: (grades[key], key in register.documents))
-    if not grades[best]:
+    if grades[best] == 0:
         return NO_ANSWER
-    return register.documents[best].doc_class if best in register.documents else UNKNOWN_ID
+    if best not in register.documents:
+        return UNKNOWN_ID
+    return register.documents[best].doc_class
 
 
-def _by_document(judged: Mapping[str, int], register: Index) -> dict[str, int]:
-    """A document has the best grade of any of its chunks and keys."""
-    return {register.resolve(key) or key: judged[key] for key in sorted(judged, key=judged.__getitem__)}
+def _find_thin_classes(by_class: Mapping[str, Sequence[QueryMetrics]], register: Index) -> dict[str, int]:
+    classes = {facts.doc_class for facts in register.documents.values()}
+
+    thin = {}
+    for doc_class in sorted(classes):
+        count = len(by_class.get(doc_class, []))
+        if count < MIN_QUERIES_PER_CLASS:
+            thin[doc_class] = count
+    return thin
 
 
-def _marks(documents: Sequence[str], grades: Mapping[str, int], depth: int) -> Marks:
-    def gain(in_order: Sequence[int]) -> float:
-        return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(in_order[:depth], 1))
-
-    found = [grades.get(document, 0) for document in dict.fromkeys(documents)]
-    return Marks(gain(found) / (gain(sorted(grades.values(), reverse=True)) or 1), any(found[:1]))
-
-
-def _quality(pairs: Sequence[tuple[Marks, Marks]]) -> Quality:
+def _summarise(queries: Sequence[QueryMetrics]) -> Quality:
     return Quality(
-        queries=len(pairs),
-        ndcg=_measure([(old.ndcg, new.ndcg) for old, new in pairs]),
-        top1=_measure([(old.top1, new.top1) for old, new in pairs]),
+        queries=len(queries),
+        ndcg=_compare_scores(
+            baseline=[query.baseline.ndcg for query in queries],
+            candidate=[query.candidate.ndcg for query in queries],
+        ),
+        top1=_compare_scores(
+            baseline=[query.baseline.top1 for query in queries],
+            candidate=[query.candidate.top1 for query in queries],
+        ),
     )
 
 
-def _measure(pairs: Sequence[tuple[float, float]]) -> Measure:
-    baseline, candidate = zip(*pairs, strict=True)
-    return Measure(of_scores(baseline), of_scores(candidate), of_changes([new - old for old, new in pairs]))
+def _compare_scores(baseline: Sequence[float], candidate: Sequence[float]) -> Measure:
+    changes = [new - old for old, new in zip(baseline, candidate, strict=True)]
+    return Measure(
+        baseline=estimate_mean_score(baseline),
+        candidate=estimate_mean_score(candidate),
+        change=estimate_mean_change(changes),
+    )

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -12,10 +13,12 @@ from scoring.factor import factor
 from scoring.facts import Facts
 from scoring.policy import DEFAULT_PROFILE, Policy, Profile
 
-LARGEST = 10
+MAX_LARGEST_MOVES = 10
 
 
 class Move(Struct, frozen=True, order=True):
+    """A change of one document's factor under one profile. Moves sort by their size."""
+
     size: float
     id: str
     profile: str
@@ -34,31 +37,64 @@ class Movers(Struct):
     largest: list[Move] = []
 
 
-def movers(documents: Iterable[tuple[Facts, Facts]], old: Policy, new: Policy, clock: Clock) -> Movers:
-    """Each document comes as each policy classes it. A new profile is compared with the old default."""
-    every = [(name, old.profiles.get(name, old.profile()), after) for name, after in new.profiles.items()]
-    changed = [(name, before, after) for name, before, after in every if _in_use(before) != _in_use(after)]
-    found = Movers()
-    for was, becomes in documents:
-        reclassed = was.doc_class != becomes.doc_class
-        rescheduled = old.due_on(was, clock) != new.due_on(becomes, clock)
-        found.documents += 1
-        found.reclassed += reclassed
-        found.rescheduled += rescheduled
+class ProfilePair(NamedTuple):
+    name: str
+    old: Profile
+    new: Profile
+
+
+def find_movers(documents: Iterable[tuple[Facts, Facts]], old: Policy, new: Policy, clock: Clock) -> Movers:
+    """Compares every factor under two policies. Each document comes twice: as the old and the new one class it."""
+    all_profiles = _pair_profiles(old, new)
+    changed_profiles = [pair for pair in all_profiles if _drop_unused(pair.old) != _drop_unused(pair.new)]
+
+    movers = Movers()
+    for old_facts, new_facts in documents:
+        movers.documents += 1
+
+        profiles = changed_profiles
+        if old_facts.doc_class != new_facts.doc_class:
+            movers.reclassed += 1
+            profiles = all_profiles
+        if old.due_on(old_facts, clock) != new.due_on(new_facts, clock):
+            movers.rescheduled += 1
+            profiles = all_profiles
+
         moves = []
-        for name, old_profile, new_profile in every if reclassed or rescheduled else changed:
-            before, after = factor(was, old, old_profile, clock), factor(becomes, new, new_profile, clock)
-            if before != after:
-                counts = found.rising if after > before else found.falling
-                counts[name, was.doc_class] += 1
-                moves.append(Move(abs(after - before), was.id, name, before, after))
+        for profile in profiles:
+            before = factor(old_facts, old, profile.old, clock)
+            after = factor(new_facts, new, profile.new, clock)
+            if before == after:
+                continue
+
+            counts = movers.rising if after > before else movers.falling
+            counts[profile.name, old_facts.doc_class] += 1
+            moves.append(Move(abs(after - before), id=old_facts.id, profile=profile.name, before=before, after=after))
+
         if moves:
-            heapq.heappush(found.largest, max(moves, key=lambda move: (move.size, move.profile == DEFAULT_PROFILE)))
-            if len(found.largest) > LARGEST:
-                heapq.heappop(found.largest)
-    found.largest.sort(reverse=True)
-    return found
+            _keep_largest(movers.largest, moves)
+
+    movers.largest.sort(reverse=True)
+    return movers
 
 
-def _in_use(profile: Profile) -> Profile:
-    return profile if profile.use_classes else replace(profile, classes={})
+def _pair_profiles(old: Policy, new: Policy) -> list[ProfilePair]:
+    """Pairs profiles by name. One that the old policy lacks is compared with its default."""
+    return [
+        ProfilePair(name=name, old=old.profiles.get(name, old.profile()), new=profile)
+        for name, profile in new.profiles.items()
+    ]
+
+
+def _drop_unused(profile: Profile) -> Profile:
+    if profile.use_classes:
+        return profile
+    return replace(profile, classes={})
+
+
+def _keep_largest(heap: list[Move], moves: list[Move]) -> None:
+    """Adds the largest of one document's moves to the heap. The default profile wins a tie."""
+    largest = max(moves, key=lambda move: (move.size, move.profile == DEFAULT_PROFILE))
+    heapq.heappush(heap, largest)
+    if len(heap) > MAX_LARGEST_MOVES:
+        heapq.heappop(heap)

@@ -1,20 +1,22 @@
-"""Counts which class of document comes first under two contenders."""
+"""Counts which class of document comes first under two rankers."""
 
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from scoring.analysis.contender import Contender
+from scoring.analysis.ranker import Ranker
 from scoring.index import Index
 from scoring.messages import RerankRequest
 from scoring.rerank import Reranked
 
 # These stand in for a class.
-UNKNOWN_ID, NO_RESULT = "unknown_id", "no_result"
-EXAMPLES_A_MOVE = 3
+UNKNOWN_ID = "unknown_id"
+NO_RESULT = "no_result"
+
+MAX_EXAMPLES_PER_MOVE = 3
 
 
-class First(NamedTuple):
+class TopResult(NamedTuple):
     """What came first. `key` tells documents apart; `id` is that of a document in the register."""
 
     doc_class: str
@@ -23,8 +25,10 @@ class First(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    baseline: First
-    candidate: First
+    """How both rankers did on one list."""
+
+    baseline: TopResult
+    candidate: TopResult
     ids: int
     unknown_ids: int
     query: str = ""
@@ -44,14 +48,25 @@ class Move(Struct):
     count: int = 0
     examples: list[Example] = []
 
+    def add(self, example: Example) -> None:
+        self.count += 1
+        if len(self.examples) < MAX_EXAMPLES_PER_MOVE and example not in self.examples:
+            self.examples.append(example)
+
 
 class Top1(Struct):
+    """How often each class came first."""
+
     baseline: dict[str, int] = {}
     candidate: dict[str, int] = {}
 
+    def add(self, baseline_class: str, candidate_class: str) -> None:
+        self.baseline[baseline_class] = self.baseline.get(baseline_class, 0) + 1
+        self.candidate[candidate_class] = self.candidate.get(candidate_class, 0) + 1
+
 
 class Tally(Struct):
-    """Grows with the number of classes, not of queries."""
+    """The sum of many outcomes. It grows with the number of classes, not of queries."""
 
     queries: int = 0
     changed: int = 0
@@ -61,43 +76,62 @@ class Tally(Struct):
     moves: list[Move] = []
 
     def add(self, outcome: Outcome) -> None:
-        old, new, ids, unknown_ids, query = outcome
+        baseline = outcome.baseline
+        candidate = outcome.candidate
+
         self.queries += 1
-        self.ids += ids
-        self.unknown_ids += unknown_ids
-        for counts, first in ((self.top1.baseline, old), (self.top1.candidate, new)):
-            counts[first.doc_class] = counts.get(first.doc_class, 0) + 1
-        if old.key != new.key:
+        self.ids += outcome.ids
+        self.unknown_ids += outcome.unknown_ids
+        self.top1.add(baseline.doc_class, candidate.doc_class)
+
+        if baseline.key != candidate.key:
             self.changed += 1
-            move = self._move(old.doc_class, new.doc_class)
-            move.count += 1
-            if len(move.examples) < EXAMPLES_A_MOVE and (one := Example(query, old.id, new.id)) not in move.examples:
-                move.examples.append(one)
+            move = self._get_or_add_move(baseline.doc_class, candidate.doc_class)
+            move.add(Example(query=outcome.query, baseline=baseline.id, candidate=candidate.id))
 
     def shifts(self) -> dict[str, float]:
         """The change in each class's share of first places, in percentage points, greatest gain first."""
-        old, new = self.top1.baseline, self.top1.candidate
-        shifts = {name: 100 * (new.get(name, 0) - old.get(name, 0)) / self.queries for name in sorted(old | new)}
-        return dict(sorted(shifts.items(), key=lambda shift: -shift[1]))
+        shifts = {}
+        for doc_class in sorted(self.top1.baseline | self.top1.candidate):
+            gain = self.top1.candidate.get(doc_class, 0) - self.top1.baseline.get(doc_class, 0)
+            shifts[doc_class] = 100 * gain / self.queries
 
-    def _move(self, old: str, new: str) -> Move:
+        classes = sorted(shifts, key=lambda doc_class: shifts[doc_class], reverse=True)
+        return {doc_class: shifts[doc_class] for doc_class in classes}
+
+    def _get_or_add_move(self, baseline_class: str, candidate_class: str) -> Move:
         for move in self.moves:
-            if move.baseline == old and move.candidate == new:
+            if move.baseline == baseline_class and move.candidate == candidate_class:
                 return move
-        self.moves.append(Move(old, new))
-        return self.moves[-1]
+
+        move = Move(baseline=baseline_class, candidate=candidate_class)
+        self.moves.append(move)
+        return move
 
 
-def compare(
-    request: RerankRequest, baseline: Contender, candidate: Contender, register: Index, name: str = ""
-) -> Outcome:
-    """Both sides are counted by the classes of `register`, so that a new class rule alone moves nothing."""
-    old, new = baseline.rank(request), candidate.rank(request)
-    return Outcome(_first(old, register), _first(new, register), len(set(request.keys)), len(old.unknown), name)
+def compare(request: RerankRequest, baseline: Ranker, candidate: Ranker, register: Index, name: str = "") -> Outcome:
+    """Ranks one list both ways.
+
+    Both sides are counted by the classes of `register`, so that a new class rule alone moves nothing.
+    """
+    by_baseline = baseline.rank(request)
+    by_candidate = candidate.rank(request)
+
+    return Outcome(
+        baseline=_find_top_result(by_baseline, register),
+        candidate=_find_top_result(by_candidate, register),
+        ids=len(set(request.keys)),
+        unknown_ids=len(by_baseline.unknown),
+        query=name,
+    )
 
 
-def _first(reranked: Reranked, register: Index) -> First:
+def _find_top_result(reranked: Reranked, register: Index) -> TopResult:
     if not reranked.results:
-        return First(NO_RESULT)
-    facts = register.find(key := reranked.results[0].id)
-    return First(facts.doc_class, facts.id, facts.id) if facts else First(UNKNOWN_ID, key)
+        return TopResult(doc_class=NO_RESULT)
+
+    key = reranked.results[0].id
+    facts = register.find(key)
+    if facts is None:
+        return TopResult(doc_class=UNKNOWN_ID, key=key)
+    return TopResult(doc_class=facts.doc_class, key=facts.id, id=facts.id)

@@ -1,6 +1,7 @@
 """Why one document ranks above another, and what it would take to turn the pair round."""
 
 import math
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -9,7 +10,7 @@ from scoring.factor import Explanation
 from scoring.rerank import KINDS, MIN_FACTOR, Result, ScoreKind, rerank
 from scoring.scorer import Scorer
 
-FLIPS: dict[ScoreKind, str] = {
+OVERTAKING_CONDITIONS: dict[ScoreKind, str] = {
     "relevance": "its score is more than {:.1%} higher",
     "rrf": "its score is more than {:.2%} higher",
     "similarity": "its similarity is more than {:.1%} higher",
@@ -19,7 +20,7 @@ FLIPS: dict[ScoreKind, str] = {
 }
 
 
-class Why(Struct, frozen=True):
+class PairExplanation(Struct, frozen=True):
     """`favoured` wins at equal relevance. The other overtakes it past `gap`: a difference of logits, else a share."""
 
     a: Explanation
@@ -29,26 +30,47 @@ class Why(Struct, frozen=True):
     verdict: str
 
 
-def why(scorer: Scorer, a: str, b: str, score_kind: ScoreKind = "relevance", strength: float | None = None) -> Why:
-    told = scorer.explain(a), scorer.explain(b)
-    if a == b or (told[0].id and told[0].id == told[1].id):
+class Verdict(NamedTuple):
+    text: str
+    favoured: str | None = None
+    gap: float | None = None
+
+
+def explain_pair(
+    scorer: Scorer, a: str, b: str, score_kind: ScoreKind = "relevance", strength: float | None = None
+) -> PairExplanation:
+    about_a = scorer.explain(a)
+    about_b = scorer.explain(b)
+    if a == b or (about_a.id and about_a.id == about_b.id):
         raise Refused("These are the same document, so only relevance orders them.", "b")
-    factors = {a: max(told[0].factor, MIN_FACTOR), b: max(told[1].factor, MIN_FACTOR)}
+
+    verdict = _decide(scorer, a, b, score_kind, KINDS[score_kind].strength if strength is None else strength)
+    return PairExplanation(a=about_a, b=about_b, favoured=verdict.favoured, gap=verdict.gap, verdict=verdict.text)
+
+
+def _decide(scorer: Scorer, a: str, b: str, score_kind: ScoreKind, strength: float) -> Verdict:
     # At equal scores rerank itself shows which is dropped and which inherits.
     tied = rerank(scorer, [Result(a, 0.5), Result(b, 0.5)], score_kind=score_kind, strength=strength)
     if not tied.results:
-        return Why(*told, None, None, "Both are retired, so reranking drops both.")
-    top = tied.results[0]
-    other = b if top.id == a else a
-    heir = f" {top.id} succeeds it, and takes its relevance where that is better." if top.inherited_from else ""
+        return Verdict("Both are retired, so reranking drops both.")
+
+    winner = tied.results[0].id
+    loser = b if winner == a else a
+
+    succession = ""
+    if tied.results[0].inherited_from:
+        succession = f" {winner} succeeds it, and takes its relevance where that is better."
     if tied.dropped:
-        return Why(*told, top.id, None, f"{other} is retired, so reranking drops it whatever its relevance.{heir}")
-    if heir:
-        return Why(*told, top.id, None, f"{other} is superseded, and no relevance puts it ahead.{heir}")
-    ratio = (factors[top.id] / factors[other]) ** (KINDS[score_kind].strength if strength is None else strength)
+        return Verdict(f"{loser} is retired, so reranking drops it whatever its relevance.{succession}", winner)
+    if succession:
+        return Verdict(f"{loser} is superseded, and no relevance puts it ahead.{succession}", winner)
+
+    winner_factor = max(scorer.explain(winner).factor, MIN_FACTOR)
+    loser_factor = max(scorer.explain(loser).factor, MIN_FACTOR)
+    ratio = (winner_factor / loser_factor) ** strength
     if ratio == 1:
-        return Why(*told, None, 0, "Neither is favoured, so relevance alone decides.")
+        return Verdict("Neither is favoured, so relevance alone decides.", gap=0)
+
     gap = math.log(ratio) if score_kind == "logit" else ratio - 1
-    return Why(
-        *told, top.id, gap, f"{top.id} is favoured. {other} comes first only if {FLIPS[score_kind].format(gap)}."
-    )
+    condition = OVERTAKING_CONDITIONS[score_kind].format(gap)
+    return Verdict(f"{winner} is favoured. {loser} comes first only if {condition}.", winner, gap)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from scoring.analysis.simulation import KINDS
+from scoring.analysis.simulation import CLASS_TRAITS
 from scoring.curves import Curve
 from scoring.policy import Attestation, Profile, Review, States, Term, read_policy
 from scoring.rules import Rule
@@ -38,7 +38,7 @@ def test_the_guides_commands_print_what_it_shows(tmp_path):
         re.findall(r'<h2>(\w+)</h2>\s*<p class="muted">(.*?)</p>\s*<figure', (tmp_path / "half-lives.html").read_text())
     )
     found = {name: float("inf" if text == "No decay." else text.split()[3]) for name, text in plots.items()}
-    assert found == pytest.approx({name: kind.half_life for name, kind in KINDS.items()}, rel=0.15)
+    assert found == pytest.approx({name: kind.half_life for name, kind in CLASS_TRAITS.items()}, rel=0.15)
 
 
 def test_the_references_commands_and_example_work(tmp_path):

@@ -3,8 +3,8 @@ from statistics import median
 
 import pytest
 
-from scoring.analysis.contender import Contender, relevance_alone
 from scoring.analysis.evaluate import evaluate
+from scoring.analysis.ranker import Ranker, make_neutral_ranker
 from scoring.analysis.runs import Query
 from scoring.analysis.shadow import Tally, compare
 from scoring.analysis.simulation import Simulation
@@ -39,8 +39,8 @@ def index(wiki):
 
 def against_relevance(index, profile):
     return (
-        relevance_alone(index, Clock.at(TODAY)),
-        Contender(index, read_policy(), Clock.at(TODAY), profile),
+        make_neutral_ranker(index, Clock.at(TODAY)),
+        Ranker(index, read_policy(), Clock.at(TODAY), profile),
         index,
     )
 

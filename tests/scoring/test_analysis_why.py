@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from scoring.analysis.why import why
+from scoring.analysis.why import explain_pair
 from scoring.clock import Clock
 from scoring.errors import Refused
 from scoring.facts import Facts
@@ -37,8 +37,12 @@ def test_rerank_turns_the_pair_round_at_exactly_the_gap_told(kind, strength):
         results = [Result("standard", 0.5), Result("draft", BETTER.get(kind, lambda gap: 0.5 * (1 + gap))(gap))]
         return rerank(SCORER, results, score_kind=kind, strength=strength).results[0].id
 
-    told = why(SCORER, "draft", "standard", kind, strength)
-    assert (told.favoured, first(told.gap * 0.999), first(told.gap * 1.001)) == ("standard", "standard", "draft")
+    explanation = explain_pair(SCORER, "draft", "standard", kind, strength)
+    assert (explanation.favoured, first(explanation.gap * 0.999), first(explanation.gap * 1.001)) == (
+        "standard",
+        "standard",
+        "draft",
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,9 +56,9 @@ def test_rerank_turns_the_pair_round_at_exactly_the_gap_told(kind, strength):
     ],
 )
 def test_the_verdict_covers_states_and_succession(a, b, verdict):
-    assert verdict in why(SCORER, a, b).verdict
+    assert verdict in explain_pair(SCORER, a, b).verdict
 
 
 def test_two_chunks_of_one_document_are_not_a_pair():
     with pytest.raises(Refused, match="same document"):
-        why(SCORER, "draft#1", "draft#2")
+        explain_pair(SCORER, "draft#1", "draft#2")

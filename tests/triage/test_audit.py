@@ -36,7 +36,7 @@ def judged():
     ("right", "size", "interval"), [(20, 20, (0.8389, 1)), (0, 20, (0, 0.1611)), (81, 263, (0.2553, 0.3662))]
 )
 def test_the_interval_is_wilsons(right, size, interval):
-    found = confidence.of_share(right, size)
+    found = confidence.estimate_share(right, size)
     assert (found.low, found.high) == pytest.approx(interval, abs=1e-4)
 
 

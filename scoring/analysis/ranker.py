@@ -15,17 +15,20 @@ distance.floor = 1
 """
 
 
-class Contender:
-    """With no `profile`, each request has the one that the server would give it."""
+class Ranker:
+    """Reranks under one policy. With no `profile`, each request has the one that the server would give it."""
 
     def __init__(self, index: Index, policy: Policy, clock: Clock, profile: str | None = None) -> None:
-        self.policy, self.profile = policy, profile
-        names = [profile] if profile else policy.profiles
+        self.policy = policy
+        self.profile = profile
+
+        names = [profile] if profile else list(policy.profiles)
         self.scorers = {name: Scorer(index, policy, clock, name) for name in names}
 
     def rank(self, request: RerankRequest) -> Reranked:
         name = self.profile or request.profile or self.policy.profile_for(request.query)
-        self.policy.profile(name)  # refuses one that this policy lacks
+        self.policy.profile(name)  # refuses a name that this policy lacks
+
         return rerank(
             self.scorers[name],
             request.results,
@@ -36,5 +39,6 @@ class Contender:
         )
 
 
-def relevance_alone(index: Index, clock: Clock) -> Contender:
-    return Contender(index, read_policy(NEUTRAL_POLICY), clock, DEFAULT_PROFILE)
+def make_neutral_ranker(index: Index, clock: Clock) -> Ranker:
+    """Returns a ranker that goes by relevance alone."""
+    return Ranker(index, read_policy(NEUTRAL_POLICY), clock, DEFAULT_PROFILE)
