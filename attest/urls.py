@@ -19,6 +19,7 @@ urlpatterns = [
     path("", include("attest.documents.views.people_urls")),
     path("", include("attest.retrieval.urls")),
     path("", include("attest.notifications.urls")),
+    path("", include("attest.imports.urls")),
     path("", include("attest.connectors.urls")),
     path("", include("attest.triage.urls")),
     path("", include("attest.policy.urls")),

@@ -18,7 +18,7 @@ from attest.connectors.context import Findings, Visit
 from attest.core import outgoing
 from attest.core.errors import Refused
 from attest.imports.readers.folders import read_folder
-from attest.imports.readers.values import Options
+from attest.imports.readers.options import ReadOptions
 
 TIME_LIMIT = 1800
 INHERITED = ("PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
@@ -51,7 +51,7 @@ class Repository:
             pages = (self.home / "clone" / self.connection.folder).resolve()
             if not (pages.is_relative_to(self.home / "clone") and pages.is_dir()):
                 raise Refused(f"The repository has no folder {self.connection.folder!r}.")
-            options = Options(zone=settings.ZONE, default_owner=self.connection.default_owner)
+            options = ReadOptions(zone=settings.ZONE, default_owner=self.connection.default_owner)
             return Findings(read_folder(pages, self.connection.name, options, self.connection.base_url), new)
 
     def _environment(self) -> dict[str, str]:

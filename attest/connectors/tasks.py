@@ -1,10 +1,8 @@
-from datetime import timedelta
-
 from django.utils import timezone
 
 from attest.celery import every
 from attest.history.events import SYSTEM
-from attest.imports.models import Connection, Upload
+from attest.imports.models import Connection
 
 
 @every(seconds=15)
@@ -14,8 +12,3 @@ def sync_due_sources() -> None:
         from attest.connectors.syncing import sync_one
 
         sync_one(name, SYSTEM)
-
-
-@every(hours=1)
-def drop_abandoned_uploads() -> None:
-    Upload.objects.filter(at__lt=timezone.now() - timedelta(days=1)).delete()

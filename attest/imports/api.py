@@ -1,4 +1,4 @@
-"""An import over REST."""
+"""The REST endpoint that imports documents in bulk."""
 
 from typing import Annotated, Any
 
@@ -12,14 +12,19 @@ from rest_framework.views import APIView
 from attest.accounts.api import token_of
 from attest.accounts.models import Scope
 from attest.core import api
-from attest.imports.records import COUNTS
+from attest.imports.readers import json_lines
+from attest.imports.readers.options import ReadOptions
+from attest.imports.records import Problem, Summary
+from attest.imports.table_imports import import_table
 
 EXAMPLE = {"id": "vpn", "title": "VPN access", "owner": "ada@example.org", "reviewed_at": "2026-02-11"}
-FIELDS = "Each has an `id` or a `url`, and any fields of a JSON Lines import. A missing one stays; null clears it."
+DOCUMENTS_HELP = (
+    "Each has an `id` or a `url`, and any fields of a JSON Lines import. A missing one stays; null clears it."
+)
 
 
 class BulkRequest(Struct, frozen=True, forbid_unknown_fields=True):
-    documents: Annotated[list[dict[str, Any]], Meta(description=FIELDS, examples=[[EXAMPLE]])]
+    documents: Annotated[list[dict[str, Any]], Meta(description=DOCUMENTS_HELP, examples=[[EXAMPLE]])]
     source: Annotated[str, Meta(min_length=1, max_length=200)] = "api"
     complete: Annotated[bool, Meta(description="Whatever the source gave before and is not listed has left.")] = False
     dry_run: bool = False
@@ -51,23 +56,34 @@ class Bulk(APIView):
 
     @extend_schema(request=BulkRequest, responses=BulkResponse)
     def post(self, request: Request) -> Response:
-        # The readers are slow to load, and most processes never need them.
-        from attest.imports import table_imports
-        from attest.imports.readers import tables, values
-
-        asked = api.body(request, BulkRequest)
-        summary = table_imports.import_table(
-            asked.source,
-            tables.of_objects("documents", enumerate(asked.documents)),
-            values.Options(zone=settings.ZONE),
+        body = api.body(request, BulkRequest)
+        summary = import_table(
+            body.source,
+            json_lines.build_table("documents", body.documents, first_line=0),
+            ReadOptions(zone=settings.ZONE),
             actor=token_of(request).acting(),
             reviews=False,
-            complete=asked.complete,
-            dry_run=asked.dry_run,
+            complete=body.complete,
+            dry_run=body.dry_run,
         )
-        problems = [
-            DocumentProblem(one.line, one.field, one.value, one.message.replace("--date-order", "an ISO date"))
-            for one in summary.problems
-        ]
-        counts = {name: getattr(summary, name) for name in ("revision", *COUNTS, "reviews")}
-        return Response(BulkResponse(**counts, problems=problems, notes=summary.notes))
+        return Response(_present_summary(summary))
+
+
+def _present_summary(summary: Summary) -> BulkResponse:
+    return BulkResponse(
+        revision=summary.revision,
+        added=summary.added,
+        updated=summary.updated,
+        unchanged=summary.unchanged,
+        gone=summary.gone,
+        forgotten=summary.forgotten,
+        reviews=summary.reviews,
+        problems=[_present_problem(problem) for problem in summary.problems],
+        notes=summary.notes,
+    )
+
+
+def _present_problem(problem: Problem) -> DocumentProblem:
+    # The readers' messages name the command's options, which a request does not have.
+    message = problem.message.replace("--date-order", "an ISO date")
+    return DocumentProblem(index=problem.line, field=problem.field, value=problem.value, message=message)

@@ -9,11 +9,12 @@ from django.conf import settings
 
 from attest.history.events import OPERATOR
 from attest.imports import runner, runs
-from attest.imports.readers import folders, pages
-from attest.imports.readers.dates import Order
-from attest.imports.readers.tables import read_table
-from attest.imports.readers.values import Options
-from attest.imports.records import Summary
+from attest.imports.readers.dates import DateOrder
+from attest.imports.readers.folders import read_folder
+from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.page_paths import is_markdown
+from attest.imports.readers.table_files import read_table
+from attest.imports.records import Change, Summary
 from attest.imports.table_imports import import_table
 
 
@@ -32,7 +33,7 @@ def import_(
     source: str | None,
     base_url: str,
     default_owner: str,
-    date_order: Order | None,
+    date_order: DateOrder | None,
     encoding: str | None,
     complete: bool,
     reviews: bool | None,
@@ -42,44 +43,61 @@ def import_(
 
     Good records go in. Problems are listed, and make the exit status 1.
     """
-    # Rows and records pile up by the hundred thousand and hold no cycles.
+    # Rows and records pile up and hold no cycles. Collecting less often saves 4% of an import of 60,000 rows.
     gc.set_threshold(100_000)
-    options = Options(zone=settings.ZONE, date_order=date_order, default_owner=default_owner)
+
+    options = ReadOptions(zone=settings.ZONE, date_order=date_order, default_owner=default_owner)
     name = source or path.resolve().name
+
     if path.is_dir():
-        listing = folders.read_folder(path, name, options, base_url, encoding)
+        listing = read_folder(path, name, options, base_url, encoding)
         runner.settle(name, str(path.resolve()), move=bool(source), dry_run=dry_run)
-        summary = runner.import_records(name, listing, actor=OPERATOR, dry_run=dry_run, progress=_progress)
-    elif pages.SUFFIX.search(path.name):
+        summary = runner.import_records(name, listing, actor=OPERATOR, dry_run=dry_run, progress=_print_progress)
+    elif is_markdown(path.name):
         raise click.UsageError("A page's id comes from its place in a folder, so import the folder.")
     else:
         summary = import_table(
             name,
-            read_table(path, encoding=encoding),
+            read_table(path, encoding=encoding),  # A variable here would keep `import_table` from freeing the rows.
             options,
             actor=OPERATOR,
             reviews=reviews,
             complete=complete,
             dry_run=dry_run,
-            progress=_progress,
+            progress=_print_progress,
         )
+
     if not dry_run:
         runs.record(name, OPERATOR, summary)
-    _report(summary, dry_run)
-
-
-def _progress(done: int, total: int) -> None:
-    if total > runner.BATCH:
-        terminal = sys.stderr.isatty()
-        click.echo(f"{done:,} of {total:,}" + ("\r" if terminal and done < total else "\n"), nl=False, err=True)
-
-
-def _report(summary: Summary, dry_run: bool) -> None:
-    for line in (*summary.notes, *summary.problems):
-        click.echo(line, err=True)
-    for change in summary.changes if dry_run else ():
-        fields = f": {', '.join(change.fields)}" if change.kind == "updated" else ""
-        click.echo(f"{change.kind} {change.document!r}{fields}")
-    click.echo(f"{summary.source}: {summary}.{' Dry run: nothing was changed.' * dry_run}")
+    _print_summary(summary, dry_run)
     if summary.problems:
         raise SystemExit(1)
+
+
+def _print_progress(done: int, total: int) -> None:
+    if total <= runner.BATCH:
+        return
+
+    will_be_overwritten = sys.stderr.isatty() and done < total
+    line_end = "\r" if will_be_overwritten else "\n"
+    click.echo(f"{done:,} of {total:,}{line_end}", nl=False, err=True)
+
+
+def _print_summary(summary: Summary, dry_run: bool) -> None:
+    for note in summary.notes:
+        click.echo(note, err=True)
+    for problem in summary.problems:
+        click.echo(problem, err=True)
+
+    if dry_run:
+        for change in summary.changes:
+            click.echo(_format_change(change))
+        click.echo(f"{summary.source}: {summary}. Dry run: nothing was changed.")
+    else:
+        click.echo(f"{summary.source}: {summary}.")
+
+
+def _format_change(change: Change) -> str:
+    if change.kind == "updated":
+        return f"updated {change.document!r}: {', '.join(change.fields)}"
+    return f"{change.kind} {change.document!r}"

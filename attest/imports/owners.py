@@ -1,57 +1,91 @@
-"""Matches the names in a table's owner column, such as “Ada Example”, to people."""
+"""Matches the names in a table's owner columns, such as “Ada Example”, to people."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 
 from msgspec import Struct
 
 from attest.accounts.models import Person, Team
 from attest.core.errors import Refused
 from attest.imports.models import Match
-from attest.imports.readers import values
+from attest.imports.readers.cells import WORD, Cell
+from attest.imports.readers.columns import ColumnMapping
+from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.tables import Table
+from attest.imports.readers.values import parse_owners
 
-MOST_NAMES = 500
+MAX_NAMES = 500
 
 
-class Name(Struct, frozen=True):
-    """`owner` is what an admin chose last time, or else the one person who goes by this name, or else empty."""
-
+class OwnerName(Struct, frozen=True):
     text: str
-    rows: int
-    owner: str
+    row_count: int
+    # What an admin chose last time, or else the one person who goes by this name, or else empty.
+    suggested_owner: str
 
 
-def names(table: Table, columns: Mapping[str, int]) -> list[Name]:
-    """Those that are neither an address nor plainly a team, the commonest first."""
-    counts, teams = Counter[str](), set(Team.objects.values_list("name", flat=True))
-    cells = Counter(row[columns[field]] for field in ("owner", "delegates") if field in columns for row in table.rows)
-    for cell, count in cells.items():
-        with suppress(Refused):  # the import lists it
-            for name in values.read("delegates", cell or "", values.Options())["delegates"]:
-                if "@" not in name and not name.startswith("#") and name not in teams:
-                    counts[name] += count
-    people = defaultdict[frozenset[str], set[str]](set)
-    for name, email in Person.objects.filter(is_active=True).values_list("name", "email") if counts else ():
-        for spelling in filter(None, (_words(name), _words(email.partition("@")[0]))):
-            people[spelling].add(email)
-    only = {spelling: min(emails) for spelling, emails in people.items() if len(emails) == 1}
-    chosen = dict(Match.objects.values_list("name", "owner"))
-    return [
-        Name(name, count, chosen.get(name, only.get(_words(name), "")))
-        for name, count in counts.most_common(MOST_NAMES)
-    ]
+def find_names(table: Table, mapping: ColumnMapping) -> list[OwnerName]:
+    """Return the owners and delegates that are neither an address nor plainly a team, the commonest first."""
+    counts = _count_names(table, mapping)
+    if not counts:
+        return []
+
+    earlier_matches = dict(Match.objects.values_list("name", "owner"))
+    emails_by_words = _index_people()
+
+    names = []
+    for text, row_count in counts.most_common(MAX_NAMES):
+        emails = emails_by_words.get(_split_name(text), set())
+        if text in earlier_matches:
+            suggested_owner = earlier_matches[text]
+        elif len(emails) == 1:
+            suggested_owner = next(iter(emails))
+        else:
+            suggested_owner = ""
+        names.append(OwnerName(text, row_count, suggested_owner))
+    return names
 
 
-def remember(owners: Mapping[str, str]) -> None:
-    matches = [Match(name=name, owner=owner) for name, owner in owners.items()]
+def save_matches(owners_by_name: Mapping[str, str]) -> None:
+    matches = [Match(name=name, owner=owner) for name, owner in owners_by_name.items()]
     Match.objects.bulk_create(matches, update_conflicts=True, unique_fields=["name"], update_fields=["owner"])
 
 
-def _words(name: str) -> frozenset[str]:
-    """In any order, and without accents, as “Müller, Jan” is in jan.muller@example.org."""
-    letters = "".join(one for one in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(one))
-    return frozenset(re.findall(r"[^\W_]+", letters))
+def _count_names(table: Table, mapping: ColumnMapping) -> Counter[str]:
+    cell_counts: Counter[Cell | None] = Counter()
+    for field in ("owner", "delegates"):
+        if field in mapping:
+            cell_counts.update(row[mapping[field]] for row in table.rows)
+
+    team_names = set(Team.objects.values_list("name", flat=True))
+    options = ReadOptions()
+    name_counts: Counter[str] = Counter()
+    for cell, count in cell_counts.items():
+        try:
+            names = parse_owners(cell or "", options)
+        except Refused:
+            continue  # The import lists it as a problem.
+
+        for name in names:
+            if "@" not in name and not name.startswith("#") and name not in team_names:
+                name_counts[name] += count
+    return name_counts
+
+
+def _index_people() -> dict[frozenset[str], set[str]]:
+    """Return active people's addresses by the words of their name, and by the words before their address's @."""
+    emails_by_words = defaultdict(set)
+    for name, email in Person.objects.filter(is_active=True).values_list("name", "email"):
+        local_part = email.partition("@")[0]
+        for words in (_split_name(name), _split_name(local_part)):
+            if words:
+                emails_by_words[words].add(email)
+    return emails_by_words
+
+
+def _split_name(name: str) -> frozenset[str]:
+    """Return a name's words without order or accents, so that “Müller, Jan” equals “jan.muller”."""
+    decomposed = unicodedata.normalize("NFKD", name.casefold())
+    without_accents = "".join(character for character in decomposed if not unicodedata.combining(character))
+    return frozenset(WORD.findall(without_accents))

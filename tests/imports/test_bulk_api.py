@@ -17,7 +17,7 @@ def test_good_values_go_in_and_the_others_are_listed():
     answer = post({"id": "a", "reviewed_at": "2024-05-09", "colour": 1}, {"id": "b", "reviewed_at": "TBD"}, {}).json()
 
     assert (answer["added"], answer["reviews"], answer["revision"]) == (2, 1, head().revision)
-    assert [(one["index"], one["field"]) for one in answer["problems"]] == [(1, "reviewed_at"), (2, "id")]
+    assert [(problem["index"], problem["field"]) for problem in answer["problems"]] == [(1, "reviewed_at"), (2, "id")]
     assert answer["notes"] == ["Ignored columns: colour."]
     assert events("review")[0].via == "import"
 
@@ -34,7 +34,7 @@ def test_a_complete_listing_makes_only_its_own_sources_documents_leave():
     assert post({"id": "a"}, source="cms", complete=True, dry_run=True).json()["forgotten"] == 1
     assert post(source="cms", complete=True).json()["forgotten"] == 0
     post({"id": "a"}, source="cms", complete=True)
-    assert [one.id for one in everything()] == ["a", "c"]
+    assert [document.id for document in everything()] == ["a", "c"]
 
 
 def test_what_cannot_be_read_at_all_is_refused():

@@ -43,14 +43,14 @@ def test_a_table_removes_nothing_unless_it_is_complete(tmp_path):
     assert "forgotten 'b'" in attest("import", table, "--date-order", "dmy", "--complete", "--dry-run").stdout
     assert len(everything()) == 2
     attest("import", table, "--date-order", "dmy", "--complete")
-    assert [(one.title, one.reviewed_at) for one in everything()] == [("A", day("2024-04-03"))]
+    assert [(document.title, document.reviewed_at) for document in everything()] == [("A", day("2024-04-03"))]
 
 
 def test_a_table_cannot_take_a_folders_name(tmp_path):
     attest("import", write(tmp_path / "docs/a.md", "Text.").parent)
     table = write(tmp_path / "owners.csv", "id,owner\ndocs/b.md,#ops\n")
     assert "another name" in attest("import", table, "--source", "docs", "--complete", status=1).stderr
-    assert [one.id for one in everything()] == ["docs/a.md"]
+    assert [document.id for document in everything()] == ["docs/a.md"]
 
 
 def test_a_value_that_can_no_longer_be_read_changes_nothing(tmp_path):
@@ -81,7 +81,7 @@ def test_two_folders_of_one_name_are_kept_apart(tmp_path):
     assert "--source" in attest("import", second, status=1).stderr
     attest("import", second, "--source", "two")
     attest("import", first)
-    assert [(one.id, one.owner, one.url) for one in everything()] == [
+    assert [(document.id, document.owner, document.url) for document in everything()] == [
         ("docs/index.md", "#docs", "https://docs.example.org/"),
         ("two/index.md", "", ""),
     ]
@@ -202,8 +202,8 @@ def test_public_decision_records_give_states_and_no_reviews(corpora, tmp_path):
     folder = unpacked(corpora, "semantic-kernel-adrs", tmp_path)
     assert "80 added; 0 reviews; 3 problems" in attest("import", folder, status=1).stdout
     before = head()
-    assert sum(bool(one.approval_state) for one in everything()) == 76 - 3
-    assert sum(bool(one.superseded_by) for one in everything()) == 3
+    assert sum(bool(document.approval_state) for document in everything()) == 76 - 3
+    assert sum(bool(document.superseded_by) for document in everything()) == 3
     attest("import", folder, status=1)
     assert head() == before
 
@@ -220,6 +220,6 @@ def test_a_killed_import_is_finished_by_running_it_again(site, tmp_path):
     history = [
         msgspec.json.decode(line) for line in site.run("export", "history", "--format=jsonl").stdout.splitlines()
     ]
-    assert sorted(one["document"] for one in history if one["kind"] == "review") == sorted(
+    assert sorted(event["document"] for event in history if event["kind"] == "review") == sorted(
         f"page-{number}" for number in range(0, 30_000, 10)
     )

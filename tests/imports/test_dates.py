@@ -30,7 +30,7 @@ from tests.importing import day
     ],
 )
 def test_dates_are_read_as_meant(text, meant):
-    assert dates.read(text, UTC) == day(meant)
+    assert dates.parse_date(text, UTC) == day(meant)
 
 
 @pytest.mark.parametrize(
@@ -42,11 +42,11 @@ def test_dates_are_read_as_meant(text, meant):
 )
 def test_anything_else_is_refused(text):
     with pytest.raises(Refused):
-        dates.read(text, UTC)
+        dates.parse_date(text, UTC)
 
 
 def test_a_date_without_a_zone_is_in_the_installations():
-    assert dates.read("2024-05-09", ZoneInfo("America/New_York")) == day("2024-05-09 04:00")
+    assert dates.parse_date("2024-05-09", ZoneInfo("America/New_York")) == day("2024-05-09 04:00")
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_date_without_a_zone_is_in_the_installations():
     [(["25/04/2026"], "dmy"), (["4/25/2026"], "mdy"), (["31/02/2026"], None), (["25/04/2026", "04/25/2026"], None)],
 )
 def test_a_column_shows_its_order_only_by_valid_dates_that_agree(other, order):
-    assert dates.order_of(["03/04/2026", *other], UTC) == order
+    assert dates.detect_order(["03/04/2026", *other], UTC) == order
 
 
 @given(
@@ -62,12 +62,12 @@ def test_a_column_shows_its_order_only_by_valid_dates_that_agree(other, order):
     st.sampled_from(["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%d.%m.%y", "%d-%m-%Y", "%d %b %Y", "%A, %B %d, %Y"]),
 )
 def test_any_day_survives_any_spelling(meant, spelling):
-    assert dates.read(meant.strftime(spelling), UTC, "dmy").date() == meant
+    assert dates.parse_date(meant.strftime(spelling), UTC, "dmy").date() == meant
 
 
 @given(st.lists(st.sampled_from([*"0139-/.:T Z+,²٣", "2024", "9999", "12", "31", "may", "pm"]), max_size=12))
 def test_no_text_crashes_the_reader(parts):
     try:
-        assert dates.read("".join(parts), ZoneInfo("Pacific/Kiritimati")) > datetime(1899, 12, 1, tzinfo=UTC)
+        assert dates.parse_date("".join(parts), ZoneInfo("Pacific/Kiritimati")) > datetime(1899, 12, 1, tzinfo=UTC)
     except Refused as error:
         assert str(error).endswith(".")

@@ -1,15 +1,15 @@
 import pytest
 
 from attest.core.errors import Refused
-from attest.imports.readers.decoding import decoded
+from attest.imports.readers.decoding import decode
 
 
 @pytest.mark.parametrize("text", ["id,title\na,b\u200bc\n", "id\n\ue000\u200b\n", "id\nAußendienst\n"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_unicode_is_read_as_such_however_short_and_odd(text, encoding):
-    assert decoded(text.encode(encoding))[0] == text
+    assert decode(text.encode(encoding)).text == text
 
 
 def test_another_alphabet_is_not_taken_for_western_european():
     with pytest.raises(Refused, match="--encoding"):
-        decoded("id,title\na,Порядок проверки документов\n".encode("cp1251"))
+        decode("id,title\na,Порядок проверки документов\n".encode("cp1251"))

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from attest.imports.readers import folders, front_matter
-from attest.imports.readers.values import Options
+from attest.imports.readers.options import ReadOptions
 from tests.importing import commit, day, git, page, write
 
 
@@ -12,20 +12,20 @@ def read(tmp_path):
     def read(files=(), folder=tmp_path, base_url=""):
         for name, content in dict(files).items():
             write(folder / name, content)
-        listing = folders.read_folder(folder, "docs", Options(), base_url)
+        listing = folders.read_folder(folder, "docs", ReadOptions(), base_url)
         return {record.path: record for record in listing.records}, listing.problems
 
     return read
 
 
 @pytest.fixture
-def one(read):
-    def one(content, name="page.md", **options):
+def read_page(read):
+    def read_page(content, name="page.md", **options):
         records, problems = read({name: content}, **options)
         assert not problems
         return records[name]
 
-    return one
+    return read_page
 
 
 @pytest.mark.parametrize(
@@ -42,10 +42,10 @@ def one(read):
         '+++\nreviewed = 2025-11-01\n[params]\nreview_in = 90\nowner = ["#ops"]\n+++\nText.',
     ],
 )
-def test_every_convention_gives_the_same_review(one, content):
-    record = one(content)
+def test_every_convention_gives_the_same_review(read_page, content):
+    record = read_page(content)
     assert (record.reviewed_at, record.review_interval, record.owner) == (day("2025-11-01"), "90 days", "#ops")
-    assert record.version == one("Text.").version
+    assert record.version == read_page("Text.").version
 
 
 @pytest.mark.parametrize(
@@ -56,13 +56,13 @@ def test_every_convention_gives_the_same_review(one, content):
         '+++\n[owner]\nname = "Ada"\nemail = "ada@example.org"\n+++\n',
     ],
 )
-def test_an_owner_with_a_name_and_an_address_is_that_address(one, content):
-    record = one(content)
+def test_an_owner_with_a_name_and_an_address_is_that_address(read_page, content):
+    record = read_page(content)
     assert (record.owner, record.delegates) == ("ada@example.org", ())
 
 
-def test_a_date_is_not_a_review_and_front_matter_gives_no_keys(one):
-    record = one(page("date: 2024-01-01", "id: x", "url: https://example.org/x", "aliases: [/x]", "owner: @ada"))
+def test_a_date_is_not_a_review_and_front_matter_gives_no_keys(read_page):
+    record = read_page(page("date: 2024-01-01", "id: x", "url: https://example.org/x", "aliases: [/x]", "owner: @ada"))
     assert (record.id, record.url, record.aliases, record.reviewed_at) == ("docs/page.md", "", (), None)
     assert record.owner == "@ada"
 
@@ -78,8 +78,8 @@ def test_a_date_is_not_a_review_and_front_matter_gives_no_keys(one):
         ("draft: false", None),
     ],
 )
-def test_states_are_read_as_meant(one, key, state):
-    assert one(page(key)).approval_state == state
+def test_states_are_read_as_meant(read_page, key, state):
+    assert read_page(page(key)).approval_state == state
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_successor_is_found_by_link_number_or_path(read, key):
 
 
 @pytest.mark.parametrize(
-    ("key", "said"),
+    ("key", "message"),
     [
         ("status: experimental", "status 'experimental'"),
         ("status: {proposed | accepted | …}", "template"),
@@ -102,17 +102,17 @@ def test_a_successor_is_found_by_link_number_or_path(read, key):
         ("reviewed_at: 2025-02-30", "'2025-02-30'"),
     ],
 )
-def test_a_problem_is_listed_for_its_file_alone(read, key, said):
+def test_a_problem_is_listed_for_its_file_alone(read, key, message):
     records, (problem,) = read({"bad.md": page("title: Bad", key), "good.md": page("reviewed: 2024-01-01")})
     assert (problem.file, problem.line) == ("bad.md", 3)
-    assert said in str(problem)
+    assert message in str(problem)
     assert (records["bad.md"].approval_state, records["bad.md"].reviewed_at) == (None, None)
     assert records["good.md"].reviewed_at
 
 
 @pytest.mark.parametrize("typed", ["yes", "1.10", "007", "null", "2025-02-30", "12:30", "[Draft]", "{{ name }}"])
-def test_a_title_is_the_text_as_typed(one, typed):
-    assert one(page("é: é", f"title: {typed}")).title == typed
+def test_a_title_is_the_text_as_typed(read_page, typed):
+    assert read_page(page("é: é", f"title: {typed}")).title == typed
 
 
 @pytest.mark.parametrize(
@@ -124,15 +124,15 @@ def test_a_title_is_the_text_as_typed(one, typed):
         ("on-call.html.md", "# {{ title }}", "on-call"),
     ],
 )
-def test_a_title_comes_from_a_real_heading_or_else_the_file_name(one, name, body, title):
-    assert one(body, name).title == title
+def test_a_title_comes_from_a_real_heading_or_else_the_file_name(read_page, name, body, title):
+    assert read_page(body, name).title == title
 
 
 @pytest.mark.parametrize(
     ("name", "url"), [("a/b c.md", "a/b%20c"), ("a/_index.md", "a/"), ("manual/x.html.md.erb", "manual/x.html")]
 )
-def test_a_pages_url_comes_from_its_path(one, name, url):
-    assert one("Text.", name, base_url="https://example.org/docs/").url == f"https://example.org/docs/{url}"
+def test_a_pages_url_comes_from_its_path(read_page, name, url):
+    assert read_page("Text.", name, base_url="https://example.org/docs/").url == f"https://example.org/docs/{url}"
 
 
 def test_links_and_hidden_folders_are_passed_over(read, tmp_path):
@@ -174,11 +174,11 @@ def test_front_matter_past_a_limit_is_refused(read, kind):
     assert "256 KiB long and 32 levels deep" in read({"a.md": TOO_MUCH[kind]})[1][0].message
 
 
-def test_front_matter_may_be_32_levels_deep(one):
-    assert one(page("title: Deep", "x: " + "[" * 31 + "]" * 31)).title == "Deep"
+def test_front_matter_may_be_32_levels_deep(read_page):
+    assert read_page(page("title: Deep", "x: " + "[" * 31 + "]" * 31)).title == "Deep"
 
 
-PIECES = [
+FRAGMENTS = [
     *("title: ", "owner: ", "status: ", "reviewed: ", "replaces: ", "draft: ", "next_review_on: ", "owner = ", "<<: "),
     *("\n", "\n", "  ", "- ", "? ", "&a ", "*a", "!!binary ", "2024-01-01", "superseded by ", '"\\ud800"', "--- "),
     *"[]{},\"'#|é\0\u2028",
@@ -186,8 +186,8 @@ PIECES = [
 
 
 @settings(max_examples=400)
-@given(st.sampled_from(["---", "+++"]), st.lists(st.sampled_from(PIECES), max_size=10))
-def test_no_front_matter_crashes_the_reader_or_loses_the_page(read, monkeypatch, fence, pieces):
-    monkeypatch.setattr(folders.git, "history", lambda folder: None)
-    records, _ = read({"a.md": f"{fence}\n{''.join(pieces)}\n{fence}\n"})
+@given(st.sampled_from(["---", "+++"]), st.lists(st.sampled_from(FRAGMENTS), max_size=10))
+def test_no_front_matter_crashes_the_reader_or_loses_the_page(read, monkeypatch, fence, fragments):
+    monkeypatch.setattr(folders.git, "read_history", lambda folder: folders.git.History())
+    records, _ = read({"a.md": f"{fence}\n{''.join(fragments)}\n{fence}\n"})
     assert records["a.md"].id == "docs/a.md"

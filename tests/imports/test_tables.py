@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from attest.core.errors import Refused, TooLarge
-from attest.imports.readers import rows, tables
-from attest.imports.readers.values import Options
+from attest.imports.readers import tables
+from attest.imports.readers.listings import list_documents
+from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.table_files import read_table
 from tests.importing import day, write
 
 CLEAN = 'id,title,owner,reviewed_at\n007,Café für Außendienst,ada@example.org,2024-05-19\nb,"B, C",,2024-04-03\n'
@@ -19,13 +21,13 @@ CLEAN = 'id,title,owner,reviewed_at\n007,Café für Außendienst,ada@example.org
 @pytest.fixture
 def read(tmp_path):
     def read(content, encoding=None, mapping=None, complete=False, **options):
-        table = tables.read_table(write(tmp_path / "table", content), encoding=encoding)
-        return rows.listing(table, Options(**options), mapping, complete)
+        table = read_table(write(tmp_path / "table", content), encoding=encoding)
+        return list_documents(table, ReadOptions(**options), mapping, complete)
 
     return read
 
 
-def said(listing):
+def comparable_records(listing):
     assert not listing.problems
     return [replace(record, line=0, silent=()) for record in listing.records]
 
@@ -69,8 +71,8 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_table_as_people_save_it_reads_like_a_clean_one(read, form):
-    assert said(read(SAVED[form])) == said(read(CLEAN))
-    assert said(read(CLEAN))[0].id == "007"
+    assert comparable_records(read(SAVED[form])) == comparable_records(read(CLEAN))
+    assert comparable_records(read(CLEAN))[0].id == "007"
 
 
 def test_another_encoding_can_be_named(read):
@@ -78,7 +80,7 @@ def test_another_encoding_can_be_named(read):
 
 
 def test_numeric_ids_stay_as_typed(read):
-    assert [one.id for one in read('{"id": 1.10}\n{"id": 7}').records] == ["1.10", "7"]
+    assert [record.id for record in read('{"id": 1.10}\n{"id": 7}').records] == ["1.10", "7"]
     assert read(workbook(Sheet=[["id"], [7]])).records[0].id == "7"
 
 
@@ -108,7 +110,7 @@ def test_dates_that_could_be_either_way_round_are_never_guessed(read):
 
 def test_each_bad_value_is_listed_with_its_line_and_says_nothing(read):
     listing = read('id,title,status,reviewed_at\na,"Two\nlines",,TBD\nb,B,unheard of,TBD\n,No id,,\n')
-    assert [(one.line, one.field, one.value) for one in listing.problems] == [
+    assert [(problem.line, problem.field, problem.value) for problem in listing.problems] == [
         (2, "reviewed_at", "TBD"),
         (4, "status", "unheard of"),
         (4, "reviewed_at", "TBD"),
@@ -120,7 +122,7 @@ def test_each_bad_value_is_listed_with_its_line_and_says_nothing(read):
 @pytest.mark.parametrize("table", ["id,title\na,A\nb,B, C\n", 'id,title\na,A\nb,"B\nc,C\n', '{"id":"a"}\n\n{"id":"b'])
 def test_a_broken_row_is_listed_and_makes_the_listing_incomplete(read, table):
     listing = read(table, complete=True)
-    assert ([one.id for one in listing.records], listing.problems[0].line, listing.complete) == (["a"], 3, False)
+    assert ([record.id for record in listing.records], listing.problems[0].line, listing.complete) == (["a"], 3, False)
 
 
 def test_a_url_serves_as_the_id_and_other_columns_are_named(read):
@@ -159,7 +161,7 @@ def test_successors_are_split_unless_the_cell_is_an_id(read):
 
 
 def test_a_formula_guard_is_taken_off(read):
-    titles = [one.title for one in read("id,title\na,'=SUM(A1)\nb,''-1\nc,'Tis\n").records]
+    titles = [record.title for record in read("id,title\na,'=SUM(A1)\nb,''-1\nc,'Tis\n").records]
     assert titles == ["=SUM(A1)", "'-1", "'Tis"]
 
 
@@ -168,11 +170,11 @@ class TestLimits:
         with (path := tmp_path / "large.csv").open("wb") as file:
             file.truncate(tables.MAX_BYTES + 1)
         with pytest.raises(TooLarge, match="512 MiB"):
-            tables.read_table(path)
+            read_table(path)
 
     @pytest.mark.parametrize(("header", "row"), [("id\n", "a\n\n"), ("", '{"id": "a"}\n\n')])
     def test_too_many_rows_are_refused(self, read, monkeypatch, header, row):
-        monkeypatch.setattr(tables, "MAX_DOCUMENTS", 3)
+        monkeypatch.setattr("attest.imports.readers.lines.MAX_DOCUMENTS", 3)
         assert len(read(header + row * 3).records) == 3
         with pytest.raises(TooLarge, match="limit of 3"):
             read(header + row * 4)

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from attest.core.errors import Refused
 from attest.imports.readers import columns, values
-from attest.imports.readers.values import Options
+from attest.imports.readers.options import ReadOptions
 from scoring import intervals
 from tests.importing import day
 
 
 def read(field, cell, **options):
-    return values.read(field, cell, Options(**options))
+    return values.parse_field(field, cell, ReadOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,8 @@ def test_a_dash_is_no_successor():
 @given(st.dates(date(2000, 1, 1), date(2030, 1, 1)), st.integers(1, 4000))
 def test_the_next_review_falls_due_on_the_day_given(reviewed, days):
     due = reviewed + timedelta(days)
-    found = values.completed({"reviewed_at": day(str(reviewed)), "next_review_on": day(str(due))}, Options())
+    found = {"reviewed_at": day(str(reviewed)), "next_review_on": day(str(due))}
+    values.convert_next_review(found, ReadOptions())
     assert intervals.after(reviewed, found["review_interval"]) == due
 
 

@@ -1,9 +1,12 @@
-"""Which column of a table holds which field."""
+"""Works out from a table's headings which column holds which field."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from attest.imports.readers.values import word
+from attest.imports.readers.cells import normalize_words
+
+# The index of each field's column.
+ColumnMapping = Mapping[str, int]
 
 # Each field's label, then the other headings that it goes by, the likeliest first.
 HEADINGS = {
@@ -35,44 +38,61 @@ HEADINGS = {
     "comment": "Comment on a past review, comments, notes, note",
 }
 LABELS = {field: headings.partition(",")[0] for field, headings in HEADINGS.items()}
-OF_REVIEWS = ("id", "url", "reviewed_at", "reviewed_by", "outcome", "comment")
-HEADER_WITHIN = 30  # rows of the top
-UNIT = re.compile(r"\b(?:in )?(day|week|month|year)s\b")
+
+MAX_COLUMNS_SEARCHED = 500
+MAX_HEADING_LENGTH = 200
+PARENTHESES = re.compile(r"\([^()]*\)")
+TIME_UNIT = re.compile(r"\b(?:in )?(?P<unit>day|week|month|year)s\b")
 
 
-def _squeezed(heading: str) -> str:
-    return UNIT.sub("", word(re.sub(r"\([^()]*\)", "", heading[:200]))).replace(" ", "")
+def _normalize_heading(heading: str) -> str:
+    """Reduce “Review cycle (required), in months” to “reviewcycle”."""
+    without_remarks = PARENTHESES.sub("", heading[:MAX_HEADING_LENGTH])
+    without_unit = TIME_UNIT.sub("", normalize_words(without_remarks))
+    return without_unit.replace(" ", "")
 
 
-SPELLINGS = {field: [_squeezed(one) for one in (field, *headings.split(","))] for field, headings in HEADINGS.items()}
+def _list_spellings(field: str) -> list[str]:
+    headings = [field, *HEADINGS[field].split(",")]
+    return [_normalize_heading(heading) for heading in headings]
 
 
-def guess(headers: Sequence[str]) -> dict[str, int]:
-    """For each field that has a column, the column's index."""
-    free: dict[str, int] = {}
-    for index, header in enumerate(headers[:500]):
-        free.setdefault(_squeezed(header), index)
+SPELLINGS = {field: _list_spellings(field) for field in HEADINGS}
+
+
+def guess_mapping(headers: Sequence[str]) -> dict[str, int]:
+    """Return the index of the column for each field that seems to have one."""
+    unused: dict[str, int] = {}
+    for index, header in enumerate(headers[:MAX_COLUMNS_SEARCHED]):
+        unused.setdefault(_normalize_heading(header), index)
+    has_url = any(spelling in unused for spelling in SPELLINGS["url"])
+
     mapping = {}
     for field, spellings in SPELLINGS.items():
-        # Beside a link, “Document” is a title; alone, it is all that there is to go by.
-        unsuited = ["document"] if field == "id" and free.keys() & SPELLINGS["url"] else []
-        if found := next((one for one in spellings if one in free and one not in unsuited), None):
-            mapping[field] = free.pop(found)
+        for spelling in spellings:
+            # Beside a link, “Document” is a title. Without one, it is all that identifies the row.
+            if field == "id" and spelling == "document" and has_url:
+                continue
+            if spelling in unused:
+                mapping[field] = unused.pop(spelling)
+                break
+
     # “Review date” is the last review in a list of reviews. In a register it is as often the next.
-    if "reviewdate" in free and mapping.keys() & {"outcome", "next_review_on"}:
-        mapping.setdefault("reviewed_at", free["reviewdate"])
-    if "date" in free and mapping.keys() & {"outcome", "reviewed_by"}:
-        mapping.setdefault("reviewed_at", free["date"])
+    if "reviewdate" in unused and ("outcome" in mapping or "next_review_on" in mapping):
+        mapping.setdefault("reviewed_at", unused["reviewdate"])
+    if "date" in unused and ("outcome" in mapping or "reviewed_by" in mapping):
+        mapping.setdefault("reviewed_at", unused["date"])
     return mapping
 
 
-def lists_reviews(mapping: Mapping[str, int]) -> bool:
-    """Whether a row is a past review rather than a document."""
-    schedule = mapping.keys() & {"approval_state", "review_interval"}
-    return "outcome" in mapping and "reviewed_at" in mapping and not schedule
+def is_review_table(mapping: ColumnMapping) -> bool:
+    """Tell whether each row is a past review rather than a document."""
+    if "approval_state" in mapping or "review_interval" in mapping:
+        return False
+    return "outcome" in mapping and "reviewed_at" in mapping
 
 
-def unit(header: str) -> str:
-    """The unit that a heading such as “Review cycle (months)” gives to its bare numbers."""
-    match = UNIT.search(word(header))
-    return match[1] if match else ""
+def find_time_unit(header: str) -> str:
+    """Return the unit that a heading such as “Review cycle (months)” gives to its bare numbers, if any."""
+    match = TIME_UNIT.search(normalize_words(header))
+    return match["unit"] if match else ""

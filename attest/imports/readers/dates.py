@@ -1,85 +1,164 @@
-"""Dates as people write them. What could mean two days is never guessed."""
+"""Parses dates as people write them. A date that could mean two days is never guessed."""
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from typing import Literal
 
 from dateutil.parser import parserinfo
 
 from attest.core.errors import Refused
 
-Order = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy"]
 
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-DAY, MONTH, YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
-TIME = (
-    r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
+DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+MONTH_NAME = r"(?P<month>[a-z]{3,9})\.?"
+YEAR = r"(?P<year>\d{4}|\d\d)"
+OPTIONAL_TIME = (
+    r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<am_pm>[ap]m)?"
     r" ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?(?: utc)?)?"
 )
-EITHER_WAY = re.compile(r"(?P<first>\d\d?)(?:[/.] ?|-(?=\d\d?-\d{4}))(?P<next>\d\d?)[-/.] ?" + YEAR + TIME, re.A)
-SPELLINGS = [
-    re.compile(pattern + TIME, re.A)
+
+# 03/04/2026, 3.4.26 or 03-04-2026: either number may be the day. 24-05-09 is left out, as it may start with the year.
+AMBIGUOUS_FORMAT = re.compile(
+    r"(?P<left>\d\d?)(?:[/.] ?|-(?=\d\d?-\d{4}))(?P<right>\d\d?)[-/.] ?" + YEAR + OPTIONAL_TIME, re.ASCII
+)
+UNAMBIGUOUS_FORMATS = [
+    re.compile(pattern + OPTIONAL_TIME, re.ASCII)
     for pattern in (
-        r"(?P<year>\d{4})[-/.] ?(?P<month>\d\d?|[a-z]{3,9})[-/.] ?(?P<day>\d\d?)",
-        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
-        rf"{WEEKDAY}{DAY}\.?[-/ ](?:of )?{MONTH},?[-/ ]{YEAR}",
-        rf"{WEEKDAY}{MONTH} {DAY},? {YEAR}",
+        r"(?P<year>\d{4})[-/.] ?(?P<month>\d\d?|[a-z]{3,9})[-/.] ?(?P<day>\d\d?)",  # 2026/3/31
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",  # 20260331
+        rf"{WEEKDAY}{DAY}\.?[-/ ](?:of )?{MONTH_NAME},?[-/ ]{YEAR}",  # 31 March 2026
+        rf"{WEEKDAY}{MONTH_NAME} {DAY},? {YEAR}",  # March 31, 2026
     )
 ]
-ISO = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?", re.A)
-UNIX = re.compile(r"(1\d{9})(\d{3}|\.\d+)?", re.A)
-NAMES = parserinfo()
+ISO_FORMAT = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?", re.ASCII)
+UNIX_TIME = re.compile(r"(?P<seconds>1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
+SPREADSHEET_DAY_NUMBER = re.compile(r"[3-5]\d{4}(?:\.\d+)?")
+
+ENGLISH_NAMES = parserinfo()
 
 
-def read(text: str, zone: tzinfo, order: Order | None = None) -> datetime:
-    """The instant in UTC. A date means the start of that day, and a time without a zone is in `zone`."""
+def parse_date(text: str, zone: tzinfo, order: DateOrder | None = None) -> datetime:
+    """Return the instant in UTC. A date alone means the start of that day, and a time without a zone is in `zone`."""
     try:
-        moment = datetime.fromisoformat(text if ISO.fullmatch(text) else _iso(_plain(text), order))
-        return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
-    except Refused:
+        moment = _parse_any_format(text, order)
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=zone)
+        return moment.astimezone(UTC)
+    except Refused:  # It is a ValueError too, and has the better message.
         raise
     except (ValueError, OverflowError):
-        way = {"dmy": " with the day first", "mdy": " with the month first", None: ""}[order]
-        raise Refused(f"This is not a date{way if EITHER_WAY.fullmatch(text) else ', such as 2026-03-31'}.") from None
+        raise Refused(_explain_failure(text, order)) from None
 
 
-def order_of(column: Iterable[str], zone: tzinfo) -> Order | None:
-    """The one order in which a column's dates can be read, if there is only one."""
-    shown = set[Order]()
-    for text in column:
-        if (match := EITHER_WAY.fullmatch(_plain(text))) and max(int(match["first"]), int(match["next"])) > 12:
-            with suppress(Refused):
-                read(text, zone)
-                shown.add("dmy" if int(match["first"]) > 12 else "mdy")
-    return shown.pop() if len(shown) == 1 else None
+def detect_order(texts: Iterable[str], zone: tzinfo) -> DateOrder | None:
+    """Return the order that dates such as 25/04/2026 prove, unless there are none or they disagree."""
+    proven: set[DateOrder] = set()
+    for text in texts:
+        match = AMBIGUOUS_FORMAT.fullmatch(_normalize(text))
+        if not match or not _is_date(text, zone):
+            continue
+        if int(match["left"]) > 12:
+            proven.add("dmy")
+        elif int(match["right"]) > 12:
+            proven.add("mdy")
+
+    return proven.pop() if len(proven) == 1 else None
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.lower().strip("\"'").split())
+def _is_date(text: str, zone: tzinfo) -> bool:
+    try:
+        parse_date(text, zone)
+    except Refused:
+        return False
+    return True
 
 
-def _iso(text: str, order: Order | None) -> str:
-    if unix := UNIX.fullmatch(text):
-        return datetime.fromtimestamp(int(unix[1]), UTC).isoformat()
-    if match := EITHER_WAY.fullmatch(text):
-        first, second = int(match["first"]), int(match["next"])
-        if not order and first != second and 0 < first <= 12 and 0 < second <= 12:
-            raise Refused("Day and month could be either way round in this column. Say which with --date-order.")
-        day, month = (first, second) if order == "dmy" or (not order and first > 12) else (second, first)
-    elif match := next(filter(None, (spelling.fullmatch(text) for spelling in SPELLINGS)), None):
-        day, month = int(match["day"]), NAMES.month(match["month"]) or int(match["month"])
-    elif re.fullmatch(r"[3-5]\d{4}(\.\d+)?", text):
+def _normalize(text: str) -> str:
+    unquoted = text.lower().strip("\"'")
+    return " ".join(unquoted.split())
+
+
+def _parse_any_format(text: str, order: DateOrder | None) -> datetime:
+    if ISO_FORMAT.fullmatch(text):
+        return datetime.fromisoformat(text)
+
+    text = _normalize(text)
+    match = UNIX_TIME.fullmatch(text)
+    if match:
+        return datetime.fromtimestamp(int(match["seconds"]), UTC)
+
+    match = AMBIGUOUS_FORMAT.fullmatch(text)
+    if match:
+        return _add_time(_parse_ambiguous_day(match, order), match)
+
+    for date_format in UNAMBIGUOUS_FORMATS:
+        match = date_format.fullmatch(text)
+        if match:
+            return _add_time(_parse_unambiguous_day(match), match)
+
+    if SPREADSHEET_DAY_NUMBER.fullmatch(text):
         raise Refused("This looks like a spreadsheet's day number. Format the column as dates and save it again.")
-    else:
-        raise ValueError(text)
-    year, hour = int(match["year"]), int(match["hour"] or 0)
-    if len(match["year"]) == 2:
-        year += 1900 if year >= 70 else 2000
-    if year < 1900 or (match["half"] and hour > 12):
-        raise ValueError(text)
-    if match["half"]:
-        hour = hour % 12 + 12 * (match["half"] == "pm")
-    offset = "Z" if (match["zone"] or "").isalpha() else match["zone"] or ""
-    return f"{year}-{month:02}-{day:02}T{hour:02}:{match['minute'] or '00'}:{match['second'] or '00'}{offset}"
+    raise ValueError(text)
+
+
+def _parse_ambiguous_day(match: re.Match[str], order: DateOrder | None) -> date:
+    left = int(match["left"])
+    right = int(match["right"])
+    if order is None:
+        if left != right and 1 <= left <= 12 and 1 <= right <= 12:
+            raise Refused("Day and month could be either way round in this column. Say which with --date-order.")
+        order = "dmy" if left > 12 else "mdy"
+
+    year = _parse_year(match["year"])
+    if order == "dmy":
+        return date(year, month=right, day=left)
+    return date(year, month=left, day=right)
+
+
+def _parse_unambiguous_day(match: re.Match[str]) -> date:
+    month = ENGLISH_NAMES.month(match["month"]) or int(match["month"])
+    return date(_parse_year(match["year"]), month, int(match["day"]))
+
+
+def _parse_year(digits: str) -> int:
+    year = int(digits)
+    if len(digits) == 2:
+        century = 1900 if year >= 70 else 2000
+        return century + year
+    if year < 1900:
+        raise ValueError(digits)
+    return year
+
+
+def _add_time(day: date, match: re.Match[str]) -> datetime:
+    hour = _parse_hour(match)
+    minute = match["minute"] or "00"
+    second = match["second"] or "00"
+    offset = match["zone"] or ""
+    if offset in ("z", "utc", "gmt"):
+        offset = "Z"
+    return datetime.fromisoformat(f"{day}T{hour:02}:{minute}:{second}{offset}")
+
+
+def _parse_hour(match: re.Match[str]) -> int:
+    hour = int(match["hour"] or 0)
+    if not match["am_pm"]:
+        return hour
+    if hour > 12:
+        raise ValueError(match[0])
+    if match["am_pm"] == "pm":
+        return hour % 12 + 12
+    return hour % 12
+
+
+def _explain_failure(text: str, order: DateOrder | None) -> str:
+    if not AMBIGUOUS_FORMAT.fullmatch(text):
+        return "This is not a date, such as 2026-03-31."
+    if order == "dmy":
+        return "This is not a date with the day first."
+    if order == "mdy":
+        return "This is not a date with the month first."
+    return "This is not a date."

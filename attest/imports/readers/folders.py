@@ -1,128 +1,186 @@
 """Turns a folder or a Git checkout of Markdown into records."""
 
 import os
-import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, unquote
+
+from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import git, pages, values
-from attest.imports.readers.dates import Order
-from attest.imports.readers.pages import Page
-from attest.imports.readers.values import Options
+from attest.imports.readers import git
+from attest.imports.readers.cells import Cell, format_cell
+from attest.imports.readers.dates import DateOrder
+from attest.imports.readers.front_matter import Key
+from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.page_paths import is_markdown, list_page_urls
+from attest.imports.readers.page_references import PageIndex
+from attest.imports.readers.pages import Page, read_page
+from attest.imports.readers.values import (
+    DATE_FIELDS,
+    Values,
+    convert_next_review,
+    get_affected_fields,
+    parse_default_owner,
+    parse_field,
+)
 from attest.imports.records import VALUES, Listing, Problem, Record
 
-NUMBERED = re.compile(r"(?:[a-z]{2,5}[-_ ]?)?0*(\d{1,9})(?!\d)", re.IGNORECASE)
+BASE_URL = re.compile(r"https?://[^/\s]+\S*$")
+REFERENCE_FIELDS = ("superseded_by", "replaces")
+# A run without Git, a base URL or a default owner takes back nothing that an earlier run gave.
+RUN_DEPENDENT_FIELDS = ("updated_at", "url", "aliases", "default_owner")
 
 
 def read_folder(
-    folder: Path, source: str, options: Options, base_url: str = "", encoding: str | None = None
+    folder: Path, source: str, options: ReadOptions, base_url: str = "", encoding: str | None = None
 ) -> Listing:
-    """A page's id is the source's name and its path. Hidden folders and symbolic links are passed over."""
-    if base_url and not re.match(r"https?://[^/\s]+\S*$", base_url):
+    """List a folder's pages. A page's id is the source's name followed by its path."""
+    if base_url and not BASE_URL.match(base_url):
         raise Refused("The base URL must look like https://docs.example.org/handbook.", "base_url")
-    unlisted: list[Problem] = []
-    found = [pages.read_page(folder, path, encoding) for path in sorted(_paths(folder, unlisted.append))]
-    history = git.history(folder) or git.History({}, {})
-    reader = Reader(source, found, options)
-    records = [reader.record(page, _addresses(page.path, base_url), history) for page in found]
-    notes = [] if found else ["There are no Markdown pages in this folder."]
-    if found and not history.changed_at:
+
+    scan = _scan_folder(folder)
+    pages = [read_page(folder, path, encoding) for path in sorted(scan.paths)]
+    history = git.read_history(folder)
+
+    builder = RecordBuilder(source, pages, history, options, base_url)
+    records = [builder.build_record(page) for page in pages]
+
+    notes = []
+    if not pages:
+        notes.append("There are no Markdown pages in this folder.")
+    elif not history.changed_at:
         notes.append("Git knows no history of these files, so they have no time of last change.")
-    return Listing(records, unlisted + reader.problems, notes, complete=not unlisted)
+
+    unreadable_pages = [page.problem for page in pages if page.problem]
+    problems = scan.problems + unreadable_pages + builder.problems
+    return Listing(records, problems, notes, complete=not scan.problems)
 
 
-class Reader:
-    def __init__(self, source: str, found: list[Page], options: Options) -> None:
-        self.source, self.options = source, options
-        self.problems = [page.problem for page in found if page.problem]
-        self.default_owner = values.read("owner", options.default_owner, options)["owner"]
-        self.by_name, dates = defaultdict[str, set[str]](set), defaultdict[str, set[values.Cell]](set)
-        for page in found:
-            folder, name = posixpath.split(page.path)
-            number = NUMBERED.match(name)
-            for known_as in (page.path, pages.stem(page.path), *([f"{folder}#{number[1]}"] if number else ())):
-                self.by_name[known_as].add(page.path)
-            for key in filter(None, map(page.keys.get, values.DATES)):
-                dates[key.name].add(key.value)
-        self.orders: dict[str, Order | None] = {name: options.order_of(name, cells) for name, cells in dates.items()}
+class FolderScan(Struct, frozen=True):
+    paths: list[str] = []
+    problems: list[Problem] = []  # each means that pages may be missing from `paths`
 
-    def record(self, page: Page, addresses: list[str], history: git.History) -> Record:
-        found, unread = self._values(page)
-        found |= {"path": page.path, "title": page.title, "version": page.version, "default_owner": self.default_owner}
-        if addresses:
-            found |= {"url": addresses[0], "aliases": tuple(addresses[1:])}
-        found["updated_at"] = history.changed_at.get(page.path) or found.get("updated_at")
-        # A run without Git, a base URL or a default owner takes back nothing that an earlier one gave.
-        unknown = VALUES if page.problem else ("updated_at", "url", "aliases", "default_owner", *unread)
-        telling = ("superseded_by", "approval_state") if found.get("superseded_by") else ("reviewed_at",)
-        return Record(
-            id=f"{self.source}/{page.path}",
-            former_ids=tuple(f"{self.source}/{path}" for path in history.former_paths.get(page.path, ())),
-            silent=tuple(field for field in unknown if field in VALUES and not found.get(field)),
-            file=page.path,
-            line=next((page.keys[field].line for field in telling if field in page.keys), 1),
-            **found,
-        )
 
-    def _values(self, page: Page) -> tuple[dict[str, Any], list[str]]:
-        found: dict[str, Any] = {}
-        unread: list[str] = []
+def _scan_folder(folder: Path) -> FolderScan:
+    """Find the Markdown files, passing over hidden files and folders, `node_modules` and symbolic links."""
+    scan = FolderScan()
+
+    def report_unreadable(error: OSError) -> None:
+        path = os.path.relpath(error.filename, folder)
+        scan.problems.append(Problem(f"The folder cannot be read: {error.strerror}.", path))
+
+    for parent, folder_names, file_names in os.walk(folder, onerror=report_unreadable):
+        folder_names[:] = [name for name in folder_names if not name.startswith(".") and name != "node_modules"]
+        parent_folder = Path(parent)
+        relative_folder = parent_folder.relative_to(folder)
+
+        for name in file_names:
+            if name.startswith(".") or not is_markdown(name):
+                continue
+            file = parent_folder / name
+            if not file.is_file() or file.is_symlink():
+                continue
+
+            path = (relative_folder / name).as_posix()
+            printable_path = path.encode(errors="replace").decode()
+            if path == printable_path:
+                scan.paths.append(path)
+            else:
+                scan.problems.append(Problem("The file's name is not UTF-8.", printable_path))
+
+    return scan
+
+
+class RecordBuilder:
+    """Builds a record for each page of one folder, and collects the problems with their keys."""
+
+    def __init__(
+        self, source: str, pages: list[Page], history: git.History, options: ReadOptions, base_url: str
+    ) -> None:
+        self.source = source
+        self.history = history
+        self.options = options
+        self.base_url = base_url
+        self.default_owner = parse_default_owner(options)
+        self.index = PageIndex(source, [page.path for page in pages])
+        self.date_orders = _choose_date_orders(pages, options)
+        self.problems: list[Problem] = []
+
+    def build_record(self, page: Page) -> Record:
+        values: Values = {}
+        unknown_fields = list(VALUES if page.problem else RUN_DEPENDENT_FIELDS)
         for field, key in page.keys.items():
             try:
-                given = values.read(field, key.value, self.options, self.orders.get(key.name))
-                for name in given.keys() & {"superseded_by", "replaces"}:
-                    given[name] = tuple(self._id(page, name, reference) for reference in given[name])
-                found = values.completed(found | given, self.options)
+                values |= self._parse_key(page, field, key)
+                convert_next_review(values, self.options)
             except Refused as error:
-                self.problems.append(Problem(str(error), page.path, key.line, key.name, values.shown(key.value)[:200]))
-                unread += values.bearing_on(field)
-        if found.pop("draft", "").lower() in ("true", "yes") and found.get("approval_state") != "retired":
-            found["approval_state"] = "draft"
-        return found, unread
+                self.problems.append(Problem(str(error), page.path, key.line, key.name, format_cell(key.value)[:200]))
+                unknown_fields.extend(get_affected_fields(field))
 
-    def _id(self, page: Page, field: str, reference: str) -> str:
-        """Of the page that a path, a name or a number such as ADR-7 refers to. A successor may also be elsewhere."""
-        folder, path = posixpath.dirname(page.path), unquote(reference.partition("#")[0])
-        names = [
-            posixpath.normpath(posixpath.join(folder, path)),
-            path.strip("/"),
-            path.removeprefix(f"{self.source}/"),
-        ]
-        if number := NUMBERED.fullmatch(reference):
-            names.append(f"{folder}#{number[1]}")
-        paths = next((self.by_name[name] for name in names if len(self.by_name.get(name, ())) == 1), None)
-        if paths == {page.path}:
+        is_draft = values.pop("draft", "").lower() in ("true", "yes")
+        if is_draft and values.get("approval_state") != "retired":
+            values["approval_state"] = "draft"
+
+        values["path"] = page.path
+        values["title"] = page.title
+        values["version"] = page.version
+        values["default_owner"] = self.default_owner
+        if page.path in self.history.changed_at:
+            values["updated_at"] = self.history.changed_at[page.path]
+        if self.base_url:
+            urls = list_page_urls(page.path, self.base_url)
+            values["url"] = urls[0]
+            values["aliases"] = tuple(urls[1:])
+
+        former_paths = self.history.former_paths.get(page.path, [])
+        return Record(
+            id=self._build_id(page.path),
+            former_ids=tuple(self._build_id(path) for path in former_paths),
+            silent=tuple(field for field in unknown_fields if field in VALUES and not values.get(field)),
+            file=page.path,
+            line=_choose_line(page, values),
+            **values,
+        )
+
+    def _build_id(self, path: str) -> str:
+        return f"{self.source}/{path}"
+
+    def _parse_key(self, page: Page, field: str, key: Key) -> Values:
+        values = parse_field(field, key.value, self.options, self.date_orders.get(key.name))
+        for name in REFERENCE_FIELDS:
+            if name in values:
+                values[name] = tuple(self._resolve_reference(page, name, reference) for reference in values[name])
+        return values
+
+    def _resolve_reference(self, page: Page, field: str, reference: str) -> str:
+        path = self.index.find_path(reference, page.path)
+        if path == page.path:
             raise Refused("A page cannot replace itself.")
-        if not paths and field == "replaces":
+        if path:
+            return self._build_id(path)
+        if field == "replaces":
             raise Refused(f"There is no page {reference[:200]!r} in this folder.")
-        return f"{self.source}/{min(paths)}" if paths else reference
+        # A successor may be in another source.
+        return reference
 
 
-def _paths(folder: Path, report: Callable[[Problem], None]) -> Iterator[str]:
-    def unlisted(error: OSError) -> None:
-        report(Problem(f"The folder cannot be read: {error.strerror}.", os.path.relpath(error.filename, folder)))
+def _choose_date_orders(pages: list[Page], options: ReadOptions) -> dict[str, DateOrder | None]:
+    """Return the order of day and month for each key's name, judged by its values on all the pages."""
+    cells_by_name: defaultdict[str, set[Cell]] = defaultdict(set)
+    for page in pages:
+        for field in DATE_FIELDS:
+            key = page.keys.get(field)
+            if key:
+                cells_by_name[key.name].add(key.value)
 
-    for parent, children, names in os.walk(folder, onerror=unlisted):
-        children[:] = [name for name in children if not name.startswith(".") and name != "node_modules"]
-        for file in (Path(parent, name) for name in names if pages.SUFFIX.search(name) and not name.startswith(".")):
-            if file.is_file() and not file.is_symlink():
-                path = file.relative_to(folder).as_posix()
-                if path == (readable := path.encode(errors="replace").decode()):
-                    yield path
-                else:
-                    report(Problem("The file's name is not UTF-8.", readable))
+    return {name: options.choose_date_order(name, cells) for name, cells in cells_by_name.items()}
 
 
-def _addresses(path: str, base_url: str) -> list[str]:
-    """Where a page is published, then where other site generators would put it."""
-    if not base_url:
-        return []
-    name = pages.stem(path)
-    short = re.sub(r"(^|/)_?index$", r"\1", name)
-    usual = path if "/blob/" in base_url else f"{name}.html" if ".html." in path.lower() else short
-    return [f"{base_url.rstrip('/')}/{quote(one)}" for one in dict.fromkeys((usual, short, f"{name}.html", path))]
+def _choose_line(page: Page, values: Values) -> int:
+    """Return the line that a later problem should point at: that of the successor, or else of the review."""
+    fields = ("superseded_by", "approval_state") if values.get("superseded_by") else ("reviewed_at",)
+    for field in fields:
+        if field in page.keys:
+            return page.keys[field].line
+    return 1

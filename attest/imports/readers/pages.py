@@ -1,79 +1,135 @@
 """Reads one Markdown page, in any of the usual front-matter conventions."""
 
+import posixpath
 import re
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import front_matter
-from attest.imports.readers.decoding import decoded
-from attest.imports.readers.front_matter import Key
+from attest.imports.readers.decoding import decode
+from attest.imports.readers.front_matter import InvalidFrontMatter, Key, split_page
+from attest.imports.readers.page_paths import remove_suffixes
 from attest.imports.records import Problem
 
 MAX_BYTES = 64 * 1024 * 1024
-SUFFIX = re.compile(r"\.(?:md|markdown|mdx)(?:\.erb)?$", re.IGNORECASE)
-# The keys that may give each field; the first that a page has wins. `lastReviewed` is `last_reviewed`.
-KEYS = {
-    "title": "title",
-    "space": "space",
-    "template": "template layout",
-    "doc_class": "doc_class",
-    "family": "family",
-    "version_state": "version_state",
-    "updated_at": "updated_at lastmod last_modified_at last_updated",
-    "owner": "owner owners owner_slack ms.author",
-    "approval_state": "approval_state status",
-    "draft": "draft",
-    "reviewed_at": "reviewed_at last_reviewed_on last_review_date last_reviewed reviewed_on reviewed ms.date",
-    "reviewed_by": "reviewed_by",
-    "review_interval": "review_interval review_in expiration_in_days ms.update_cycle",
-    "next_review_on": "next_review_on next_review_date next_review",
-    "superseded_by": "superseded_by replaced_by",
-    "replaces": "replaces supersedes",
+
+# The keys that may give each field. The first that a page has wins. Case, spaces, `_` and `-` make no difference.
+KEY_NAMES = {
+    "title": ["title"],
+    "space": ["space"],
+    "template": ["template", "layout"],
+    "doc_class": ["doc_class"],
+    "family": ["family"],
+    "version_state": ["version_state"],
+    "updated_at": ["updated_at", "lastmod", "last_modified_at", "last_updated"],
+    "owner": ["owner", "owners", "owner_slack", "ms.author"],
+    "approval_state": ["approval_state", "status"],
+    "draft": ["draft"],
+    "reviewed_at": [
+        "reviewed_at",
+        "last_reviewed_on",
+        "last_review_date",
+        "last_reviewed",
+        "reviewed_on",
+        "reviewed",
+        "ms.date",
+    ],
+    "reviewed_by": ["reviewed_by"],
+    "review_interval": ["review_interval", "review_in", "expiration_in_days", "ms.update_cycle"],
+    "next_review_on": ["next_review_on", "next_review_date", "next_review"],
+    "superseded_by": ["superseded_by", "replaced_by"],
+    "replaces": ["replaces", "supersedes"],
 }
-SEPARATORS = re.compile(r"[\s_-]")
-SPELLINGS = {field: [SEPARATORS.sub("", name) for name in names.split()] for field, names in KEYS.items()}
-HEADING = re.compile(r"^(?:(```|~~~).*|(#{1,6})[ \t]+(.+)|(\w.*)\n={3,}[ \t]*)$", re.MULTILINE)
+WORD_SEPARATORS = re.compile(r"[\s_-]")
+
+HEADING_SEARCH_LENGTH = 20_000
+MAX_HEADING_LENGTH = 500
+FENCE_OR_HEADING = re.compile(
+    r"^(?:(?P<fence>```|~~~).*|(?P<hashes>#{1,6})[ \t]+(?P<text>.+)|(?P<underlined>\w.*)\n={3,}[ \t]*)$", re.MULTILINE
+)
 TEMPLATE_CODE = re.compile(r"<%|\{\{|\{%|^\{.*\}$")
+# Closing hashes, or an anchor such as {#top}.
+HEADING_SUFFIX = re.compile(r" (#+|\{#[\w-]+\})$")
 
 
-class Page(NamedTuple):
-    """`keys` are by the field that they give. A page with a `problem` could not be read, and has none."""
+def _normalize_key_name(name: str) -> str:
+    return WORD_SEPARATORS.sub("", name.lower())
 
+
+SPELLINGS = {field: list(map(_normalize_key_name, names)) for field, names in KEY_NAMES.items()}
+
+
+class Page(Struct, frozen=True):
     path: str
     title: str = ""
     version: str = ""
-    keys: dict[str, Key] = {}
-    problem: Problem | None = None
+    keys: dict[str, Key] = {}  # by the field that each gives
+    problem: Problem | None = None  # why the page could not be read
 
 
 def read_page(folder: Path, path: str, encoding: str | None = None) -> Page:
+    """Read the page at `path` within `folder`. One that cannot be read has only its path and a problem."""
     try:
-        if (folder / path).stat().st_size > MAX_BYTES:
-            raise Refused(f"A page may be at most {MAX_BYTES >> 20} MiB.")
-        written, body = front_matter.split(decoded((folder / path).read_bytes(), encoding)[0])
-    except (Refused, OSError) as error:
-        message = f"The file cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
-        return Page(path, problem=Problem(message, path, getattr(error, "line", 1)))
-    by_name = {SEPARATORS.sub("", key.name.lower()): key for key in written if key.value}
-    keys = {field: by_name[name] for field, names in SPELLINGS.items() for name in reversed(names) if name in by_name}
-    given = keys.pop("title").value if "title" in keys else ""
-    title = given if given and isinstance(given, str) else _heading(body) or stem(path).rpartition("/")[2]
-    # Of the body alone: a new owner or review date is not a change to what was reviewed.
-    return Page(path, title, sha256(body.strip().encode()).hexdigest()[:12], keys)
+        parts = split_page(_read_text(folder / path, encoding))
+    except InvalidFrontMatter as error:
+        return Page(path, problem=Problem(str(error), path, error.line))
+    except Refused as error:
+        return Page(path, problem=Problem(str(error), path, line=1))
+    except OSError as error:
+        return Page(path, problem=Problem(f"The file cannot be read: {error.strerror}.", path, line=1))
+
+    keys = _assign_keys_to_fields(parts.keys)
+    title_key = keys.pop("title", None)
+    if title_key and isinstance(title_key.value, str):
+        title = title_key.value
+    else:
+        title = _find_main_heading(parts.body) or posixpath.basename(remove_suffixes(path))
+
+    # Only the body counts: a new owner or review date is not a change to what was reviewed.
+    version = sha256(parts.body.strip().encode()).hexdigest()[:12]
+    return Page(path, title, version, keys)
 
 
-def stem(path: str) -> str:
-    return SUFFIX.sub("", path).removesuffix(".html")
+def _read_text(file: Path, encoding: str | None) -> str:
+    if file.stat().st_size > MAX_BYTES:
+        raise Refused(f"A page may be at most {MAX_BYTES >> 20} MiB.")
+    return decode(file.read_bytes(), encoding).text
 
 
-def _heading(body: str) -> str:
-    """The first heading of the highest level, leaving out code and templates."""
-    fence, found = "", dict[int, str]()
-    for mark, hashes, text, underlined in (match.groups() for match in HEADING.finditer(body[:20_000])):
-        if mark and fence in ("", mark):
-            fence = "" if fence else mark
-        elif not fence and not TEMPLATE_CODE.search(heading := (text or underlined)[:500].strip()):
-            found.setdefault(len(hashes or "#"), re.sub(r" (#+|\{#[\w-]+\})$", "", heading).strip())
-    return found[min(found)] if found else ""
+def _assign_keys_to_fields(keys: list[Key]) -> dict[str, Key]:
+    keys_by_name = {_normalize_key_name(key.name): key for key in keys if key.value}
+
+    keys_by_field = {}
+    for field, names in SPELLINGS.items():
+        for name in names:
+            if name in keys_by_name:
+                keys_by_field[field] = keys_by_name[name]
+                break
+    return keys_by_field
+
+
+def _find_main_heading(body: str) -> str:
+    """Return the first heading of the highest level, leaving out code blocks and template code."""
+    first_by_level: dict[int, str] = {}
+    open_fence = None
+
+    for match in FENCE_OR_HEADING.finditer(body[:HEADING_SEARCH_LENGTH]):
+        if open_fence:
+            if match["fence"] == open_fence:
+                open_fence = None
+            continue
+        if match["fence"]:
+            open_fence = match["fence"]
+            continue
+
+        text = match["text"] or match["underlined"]
+        text = text[:MAX_HEADING_LENGTH].strip()
+        if not TEMPLATE_CODE.search(text):
+            level = len(match["hashes"]) if match["hashes"] else 1
+            first_by_level.setdefault(level, HEADING_SUFFIX.sub("", text).strip())
+
+    if not first_by_level:
+        return ""
+    return first_by_level[min(first_by_level)]

@@ -1,143 +1,136 @@
-"""Turns a table's rows into records, or into past reviews."""
+"""Parses the cells of a table's rows into values, and lists the cells that cannot be read."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
+
+from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import columns, values
-from attest.imports.readers.tables import Table
-from attest.imports.readers.values import Cell, Options
-from attest.imports.records import VALUES, Listing, PastReview, Problem, Record, ReviewListing
+from attest.imports.readers import columns
+from attest.imports.readers.cells import Cell, format_cell
+from attest.imports.readers.columns import ColumnMapping
+from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.tables import Row, Table
+from attest.imports.readers.values import DATE_FIELDS, PLACEHOLDERS, Values, get_affected_fields, parse_field
+from attest.imports.records import Problem
 
-# Beside these, `due_on` is what an export worked out, not what someone chose.
-EXPORTED = {"approval_state", "review_interval", "due_on", "status"}
-UNREAD: dict[str, Any] = {}
-
-
-def listing(
-    table: Table, options: Options, mapping: Mapping[str, int] | None = None, complete: bool = False
-) -> Listing:
-    """`mapping` gives each field's column, in place of `columns.guess`."""
-    mapping = dict(columns.guess(table.headers) if mapping is None else mapping)
-    exported = set(table.headers) >= EXPORTED
-    used = {field: index for field, index in mapping.items() if field not in ("outcome", "comment")}
-    if exported:
-        used = {field: index for field, index in used.items() if table.headers[index] != "due_on"}
-    problems, records = list(table.problems), list[Record]()
-    given = {*used, "delegates" if "owner" in used else "", "default_owner" if options.default_owner else ""}
-    unsaid = tuple(field for field in VALUES if field not in given)
-    default_owner = values.read("owner", options.default_owner, options)["owner"]
-    for line, row, found, unread in _read(table, used, options, problems):
-        if exported:
-            found |= _exported_status(row[table.headers.index("status")], found, options)
-        if "next_review_on" in found:
-            try:
-                values.completed(found, options)
-            except Refused as error:
-                problems.append(_problem(table, line, used["next_review_on"], row[used["next_review_on"]], error))
-        if "version" in found:
-            found["second_hand"] = True
-        silent = unsaid + unread
-        if not found.keys().isdisjoint(silent):
-            silent = tuple(field for field in silent if not found.get(field))
-        records.append(Record(**found, default_owner=default_owner, silent=silent, file=table.name, line=line))
-    notes = _notes(table, used, EXPORTED if exported else set())
-    if complete and (table.problems or len(records) < len(table.rows)):
-        complete, notes = False, [*notes, "Some rows could not be read, so no document is taken to have left."]
-    return Listing(records, problems, notes, complete)
+FREE_TEXT_FIELDS = ("id", "url", "title", "path", "version")
+LONGEST_PLACEHOLDER = max(len(placeholder) for placeholder in PLACEHOLDERS)
 
 
-def past_reviews(table: Table, options: Options, mapping: Mapping[str, int] | None = None) -> ReviewListing:
-    mapping = columns.guess(table.headers) if mapping is None else mapping
-    used = {field: index for field, index in mapping.items() if field in columns.OF_REVIEWS}
-    if "reviewed_at" not in used:
-        raise Refused(f"{table.name} has no column “Reviewed at”, which a table of past reviews needs.", "reviewed_at")
-    problems, reviews = list(table.problems), []
-    for line, row, found, unread in _read(table, used, options, problems):
-        found.pop("url", None)
-        if "reviewed_at" in found and not ("outcome" in unread and row[used["outcome"]]):
-            reviews.append(PastReview(**found, file=table.name, line=line))
-        elif not values.shown(row[used["reviewed_at"]] or "").strip():
-            problems.append(_problem(table, line, used["reviewed_at"], "", "A review needs a date."))
-    return ReviewListing(reviews, problems, _notes(table, used, set()))
-
-
-def _read(
-    table: Table, mapping: Mapping[str, int], options: Options, problems: list[Problem]
-) -> Iterator[tuple[int, Sequence[Cell | None], dict[str, Any], tuple[str, ...]]]:
-    """For each row with an id: its line, its cells, its values, and the fields of which it says nothing."""
-    if not (keys := [mapping[field] for field in ("id", "url") if field in mapping]):
-        if not table.headers and not table.rows:
-            return
-        headers = ", ".join(filter(None, table.headers))[:300]
-        raise Refused(f"{table.name} needs a column “id” or “url”. Its header seems to be: {headers}", "id")
-    readers = [Column(table, field, index, options, problems) for field, index in mapping.items()]
-    for line, row in zip(table.lines, table.rows, strict=True):
-        found: dict[str, Any] = {}
-        unread: tuple[str, ...] = ()
-        for column in readers:
-            if (cell := row[column.index]) == "":
-                continue
-            # Most cells are plain text that is too long to be a placeholder, and need no reading.
-            if column.verbatim and type(cell) is str and cell.isascii() and len(cell := cell.strip()) > 10:
-                found[column.field] = cell
-            elif (given := column.known.get(cell) or column.read(cell, line)) is UNREAD:
-                unread += values.bearing_on(column.field)
-            else:
-                found |= given
-        if "id" not in found and "url" in found and not ("id" in unread and row[mapping["id"]]):
-            found["id"] = found["url"]
-        if "id" in found:
-            yield line, row, found, unread
-        else:
-            problems.append(_problem(table, line, keys[0], "", "This row has no id and no URL, so it is left out."))
+class ParsedRow(Struct):
+    line: int
+    cells: Row
+    values: Values  # without the empty ones
+    unknown_fields: tuple[str, ...]  # whose cell is missing or cannot be read
 
 
 class Column:
-    """Reads each distinct cell once."""
+    """Parses the cells of one column."""
 
-    def __init__(self, table: Table, field: str, index: int, options: Options, problems: list[Problem]) -> None:
-        self.table, self.field, self.index, self.options, self.problems = table, field, index, options, problems
-        self.verbatim = field in ("id", "url", "title", "path", "version")
-        self.known: dict[Cell | None, dict[str, Any]] = {}
-        cells = {row[index] for row in table.rows} if field in values.DATES else ()
-        self.order = options.order_of(table.headers[index], cells)
-        self.unit = columns.unit(table.headers[index]) if field == "review_interval" else ""
-        if field == "superseded_by" and (ids := columns.guess(table.headers).get("id")) is not None:
-            # An id may hold a comma.
-            whole = {row[index] for row in table.rows} & {row[ids] for row in table.rows}
-            self.known = {cell: {field: (cell.strip(),)} for cell in whole if isinstance(cell, str) and cell.strip()}
+    def __init__(self, table: Table, field: str, index: int, options: ReadOptions) -> None:
+        self.field = field
+        self.index = index
+        self.options = options
+        self.is_free_text = field in FREE_TEXT_FIELDS
+        # Most columns repeat a few values. Parsing each once saves 9% of an import of 60,000 rows.
+        self.cache: dict[Cell | None, Values] = {}
 
-    def read(self, cell: Cell | None, line: int) -> dict[str, Any]:
-        if cell is None:
-            return UNREAD
-        typed = cell.strip() if isinstance(cell, str) else cell
-        if self.unit and isinstance(typed, str) and typed.replace(".", "").isdigit():
-            typed += self.unit
-        try:
-            given = values.read(self.field, typed, self.options, self.order) if typed else {}
-        except Refused as error:
-            self.problems.append(_problem(self.table, line, self.index, cell, error))
-            return UNREAD
-        self.known[cell] = {field: value for field, value in given.items() if value}
-        return self.known[cell]
+        header = table.headers[index]
+        self.time_unit = columns.find_time_unit(header) if field == "review_interval" else ""
+        self.date_order = None
+        if field in DATE_FIELDS:
+            self.date_order = options.choose_date_order(header, table.get_distinct_cells(index))
+        self.table_ids = _collect_ids(table) if field == "superseded_by" else set()
+
+    def parse(self, cell: Cell) -> Values:
+        """Return the cell's values that are not empty."""
+        filled = {field: value for field, value in self._parse_values(cell).items() if value}
+        self.cache[cell] = filled
+        return filled
+
+    def _parse_values(self, cell: Cell) -> Values:
+        if not isinstance(cell, str):
+            return parse_field(self.field, cell, self.options)
+
+        text = cell.strip()
+        if not text:
+            return {}
+        # An id may hold a comma, so a successor that is one of the table's ids is not split into a list.
+        if cell in self.table_ids:
+            return {self.field: (text,)}
+
+        if self.time_unit and text.replace(".", "").isdigit():
+            text += self.time_unit
+        return parse_field(self.field, text, self.options, self.date_order)
 
 
-def _exported_status(status: Cell | None, found: dict[str, Any], options: Options) -> dict[str, Any]:
-    """What only the status shows."""
-    if status in ("needs_changes", "never_reviewed") and not found.get("approval_state"):
-        found = {"first_review_on": options.now.astimezone(options.zone).date()}
-    return found | {"needs_changes": status == "needs_changes"}
+class RowParser:
+    """Parses a table's rows by a mapping of its columns, and collects the problems that it meets."""
+
+    def __init__(self, table: Table, mapping: ColumnMapping, options: ReadOptions) -> None:
+        is_blank = not table.headers and not table.rows
+        if "id" not in mapping and "url" not in mapping and not is_blank:
+            headers = ", ".join(header for header in table.headers if header)
+            raise Refused(f"{table.name} needs a column “id” or “url”. Its header seems to be: {headers[:300]}", "id")
+
+        self.table = table
+        self.mapping = mapping
+        self.columns = [Column(table, field, index, options) for field, index in mapping.items()]
+        self.problems = list(table.problems)
+
+    def parse_rows(self) -> Iterator[ParsedRow]:
+        """Yield each row that has an id. A URL serves as the id of a row without one."""
+        for line, cells in zip(self.table.lines, self.table.rows, strict=True):
+            row = self._parse_row(line, cells)
+            if "id" in row.values:
+                yield row
+            elif "url" in row.values and not self.has_invalid_cell(row, "id"):
+                row.values["id"] = row.values["url"]
+                yield row
+            else:
+                key_field = "id" if "id" in self.mapping else "url"
+                self.report(line, key_field, "This row has no id and no URL, so it is left out.")
+
+    def get_cell(self, row: ParsedRow, field: str) -> Cell | None:
+        return row.cells[self.mapping[field]]
+
+    def has_invalid_cell(self, row: ParsedRow, field: str) -> bool:
+        return field in row.unknown_fields and bool(self.get_cell(row, field))
+
+    def report(self, line: int, field: str, message: str, cell: Cell | None = None) -> None:
+        header = self.table.headers[self.mapping[field]]
+        self.problems.append(Problem(message, self.table.name, line, header, format_cell(cell)[:200]))
+
+    def _parse_row(self, line: int, cells: Row) -> ParsedRow:
+        values: Values = {}
+        unknown_fields: tuple[str, ...] = ()
+
+        for column in self.columns:
+            cell = cells[column.index]
+            if not cell:
+                if cell is None:
+                    unknown_fields += get_affected_fields(column.field)
+                continue
+
+            # ASCII text that is too long to be a placeholder would come out of the parser unchanged.
+            # Taking it as it is saves 13% of an import of 60,000 rows.
+            if column.is_free_text and isinstance(cell, str) and cell.isascii():
+                text = cell.strip()
+                if len(text) > LONGEST_PLACEHOLDER:
+                    values[column.field] = text
+                    continue
+
+            try:
+                values |= column.cache.get(cell) or column.parse(cell)
+            except Refused as error:
+                self.report(line, column.field, str(error), cell)
+                unknown_fields += get_affected_fields(column.field)
+
+        return ParsedRow(line, cells, values, unknown_fields)
 
 
-def _problem(table: Table, line: int, index: int, cell: Cell | None, message: object) -> Problem:
-    return Problem(str(message), table.name, line, table.headers[index], values.shown(cell or "")[:200])
-
-
-def _notes(table: Table, mapping: Mapping[str, int], understood: set[str]) -> list[str]:
-    used = set(mapping.values())
-    ignored = [one for index, one in enumerate(table.headers) if one and index not in used and one not in understood]
-    notes = [*table.notes, f"Ignored columns: {', '.join(ignored)}."] if ignored else [*table.notes]
-    if any(values.word(header) == "review date" for header in ignored):
-        notes.append("“Review date” could be the last or the next. Call it “Last reviewed” or “Next review”.")
-    return notes if table.rows else [*notes, f"{table.name} has no rows."]
+def _collect_ids(table: Table) -> set[Cell | None]:
+    mapping = columns.guess_mapping(table.headers)
+    if "id" not in mapping:
+        return set()
+    return table.get_distinct_cells(mapping["id"])

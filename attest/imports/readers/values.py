@@ -1,25 +1,32 @@
-"""Turns what was typed in a cell or a front-matter key into a record's values."""
+"""Parses what was typed in a cell or a front-matter key into a record's values."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta, tzinfo
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
 from typing import Any
-
-from msgspec import Struct, field
 
 from attest.accounts.names import ADDRESS, owner_name
 from attest.core.errors import Refused
-from attest.imports.readers import dates
+from attest.imports.readers.cells import Cell, normalize_words
+from attest.imports.readers.dates import DateOrder, parse_date
+from attest.imports.readers.options import ReadOptions
 from scoring import intervals
 from scoring.facts import UNKNOWN_CLASS
 from scoring.rules import check_class_names, class_name
 
-Cell = str | tuple[str, ...]
+# Values by the name of their field.
+Values = dict[str, Any]
 
-DATES = ("updated_at", "reviewed_at", "next_review_on")
-BLANKS = {"-", "--", "–", "—", "?", "n/a", "none", "null", "tbd", "tbc", "unassigned"}
-STATES = {
+DATE_FIELDS = ("updated_at", "reviewed_at", "next_review_on")
+KEY_LIST_FIELDS = ("aliases", "superseded_by", "replaces")
+# What people type in a cell that has no value.
+PLACEHOLDERS = {"-", "--", "–", "—", "?", "n/a", "none", "null", "tbd", "tbc", "unassigned"}
+MAX_OWNER_CELL_LENGTH = 4096
+MAX_INTERVAL_DAYS = 36_500
+
+# Each value, and the words that people use for it.
+APPROVAL_STATES = {
     "approved": "approved, accepted, final, active, published, current, live, adopted, effective, in force, released, "
     "implemented, valid, living, due soon, lapsed, overdue, needs changes",
     "draft": "draft, proposed, proposal, in progress, wip, in review, under review, review, pending, last call, "
@@ -27,7 +34,10 @@ STATES = {
     "retired": "retired, deprecated, superseded, superceded, replaced, obsolete, archived, withdrawn, rejected",
     None: "untracked, never reviewed",
 }
-VERSION_STATES = {"current": "current, latest", "superseded": "superseded, previous, old"}
+VERSION_STATES = {
+    "current": "current, latest",
+    "superseded": "superseded, previous, old",
+}
 OUTCOMES = {
     "still_current": "still current, current, reviewed, no change, no changes, ok, confirmed, updated",
     "needs_changes": "needs changes, changes needed, changes required, needs update, out of date, outdated",
@@ -35,109 +45,117 @@ OUTCOMES = {
     "retire": "retire, retired, withdrawn, archived",
     "return_to_draft": "return to draft, draft",
 }
-SUPERSEDED_BY = re.compile(r"(?:super[sc]eded|replaced)[ _-]by:?\s+(\S.*)", re.IGNORECASE | re.DOTALL)
-LINK = re.compile(r"\]\(<?([^()<>]+)>?\)")
+
+SUPERSEDED_BY = re.compile(r"(?:super[sc]eded|replaced)[ _-]by:?\s+(?P<successors>\S.*)", re.IGNORECASE | re.DOTALL)
+MARKDOWN_LINK_TARGET = re.compile(r"\]\(<?([^()<>]+)>?\)")
 
 
-class Options(Struct, frozen=True, kw_only=True):
-    """`owners` gives the owner to put in place of a name, both in their plain spelling."""
+def parse_field(field: str, cell: Cell, options: ReadOptions, date_order: DateOrder | None = None) -> Values:
+    """Parse a cell that is not empty. It may fill two fields: an owner brings delegates, and a state successors."""
+    if field in KEY_LIST_FIELDS:
+        return {field: _parse_keys(cell)}
+    if field == "delegates":
+        return {field: parse_owners(cell, options)}
+    if field == "owner":
+        names = parse_owners(cell, options)
+        return {"owner": names[0] if names else "", "delegates": names[1:]}
 
-    zone: tzinfo = UTC
-    date_order: dates.Order | None = None
-    default_owner: str = ""
-    owners: Mapping[str, str] = {}
-    now: datetime = field(default_factory=lambda: datetime.now(UTC))
-
-    def order_of(self, name: str, column: Iterable[Cell | None]) -> dates.Order | None:
-        if name.lower() == "ms.date":
-            return "mdy"
-        return self.date_order or dates.order_of((cell for cell in column if isinstance(cell, str)), self.zone)
-
-
-def read(name: str, cell: Cell, options: Options, order: dates.Order | None = None) -> dict[str, Any]:
-    """The values that a cell which is not empty gives. An owner may bring delegates, and a state its successors."""
-    if name in ("aliases", "superseded_by", "replaces"):
-        return {name: _keys(cell)}
-    if name == "owner":
-        owner, *delegates = _owners(cell, options) or ("",)
-        return {"owner": owner, "delegates": tuple(delegates)}
-    if name == "delegates":
-        return {name: _owners(cell, options)}
     if not isinstance(cell, str):
         raise Refused("One value is needed here, not several.")
-    if name == "approval_state":
-        return _state(cell.strip("{} "))
-    return {name: _date(name, cell, options, order) if name in DATES else _single(name, cell)}
+    if field == "approval_state":
+        return _parse_approval_state(cell)
+    if field in DATE_FIELDS:
+        return {field: _parse_date_field(field, cell, options, date_order)}
+    return {field: _parse_text_field(field, cell)}
 
 
-def completed(values: dict[str, Any], options: Options) -> dict[str, Any]:
-    """Puts an interval in place of `next_review_on`; or, where there was no review yet, a request for the first."""
-    if not (due := values.pop("next_review_on", None)):
-        return values
-    due = due.astimezone(options.zone).date()
+def get_affected_fields(field: str) -> tuple[str, ...]:
+    """Return the fields of a record that stay unknown when this field's cell cannot be read."""
+    if field == "owner":
+        return ("owner", "delegates")
+    if field == "next_review_on":
+        return ("review_interval",)
+    return (field,)
+
+
+def parse_owners(cell: Cell, options: ReadOptions) -> tuple[str, ...]:
+    """Return the people and teams that a cell names, in order and without repeats."""
+    parts = _split_owners(cell) if isinstance(cell, str) else cell
+
+    owners = []
+    for part in parts:
+        text = unicodedata.normalize("NFC", part).strip(", ")
+        if _is_blank(text):
+            continue
+        name = owner_name(text)
+        if name:
+            owners.append(options.owners.get(name, name))
+
+    return tuple(dict.fromkeys(owners))
+
+
+def parse_default_owner(options: ReadOptions) -> str:
+    names = parse_owners(options.default_owner, options)
+    return names[0] if names else ""
+
+
+def convert_next_review(values: Values, options: ReadOptions) -> None:
+    """Replace `next_review_on` with an interval or, if there has been no review, with a request for the first."""
+    next_review = values.pop("next_review_on", None)
+    if not next_review:
+        return
+
+    due_on = options.local_date(next_review)
     if not values.get("reviewed_at"):
-        values["first_review_on"] = due
+        values["first_review_on"] = due_on
     elif not values.get("review_interval"):
-        reviewed = values["reviewed_at"].astimezone(options.zone).date()
-        if not 0 < (due - reviewed).days <= 36_500:
-            raise Refused("The next review must come after the last one, and within 100 years.")
-        months = intervals.interval(f"{(due.year - reviewed.year) * 12 + due.month - reviewed.month or 1} months")
-        exact = intervals.after(reviewed, months) == due
-        values["review_interval"] = months if exact else intervals.interval(str((due - reviewed).days))
-    return values
+        reviewed_on = options.local_date(values["reviewed_at"])
+        values["review_interval"] = _measure_interval(reviewed_on, due_on)
 
 
-def bearing_on(name: str) -> tuple[str, ...]:
-    """The fields of which a record says nothing when this one cannot be read."""
-    return {"owner": ("owner", "delegates"), "next_review_on": ("review_interval",)}.get(name, (name,))
+def _measure_interval(reviewed_on: date, due_on: date) -> str:
+    """Return the interval in months if that lands on the very day, and otherwise in days."""
+    days = (due_on - reviewed_on).days
+    if not 0 < days <= MAX_INTERVAL_DAYS:
+        raise Refused("The next review must come after the last one, and within 100 years.")
+
+    months = (due_on.year - reviewed_on.year) * 12 + due_on.month - reviewed_on.month
+    in_months = intervals.interval(f"{max(months, 1)} months")
+    if intervals.after(reviewed_on, in_months) == due_on:
+        return in_months
+    return intervals.interval(str(days))
 
 
-def cell_of(value: object) -> Cell:
-    """A value from JSON, YAML or TOML. An object stands for its `email`, or else for all its values."""
-    if not isinstance(value, list | dict):
-        return "" if value is None else str(value).strip()
-    parts = []
-    for item in value if isinstance(value, list) else [value]:
-        if not isinstance(item, dict):
-            parts.append(item)
-        elif item.get("email"):
-            parts.append(item["email"])
-        else:
-            parts += item.values()
-    return tuple(str(part) for part in parts if part not in (None, "") and not isinstance(part, list | dict)) or ""
+def _is_blank(text: str) -> bool:
+    return not text or text.lower() in PLACEHOLDERS
 
 
-def shown(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else ", ".join(cell)
-
-
-def word(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower()))
-
-
-def _single(name: str, text: str) -> object:
-    if name in ("id", "version"):
+def _parse_text_field(field: str, text: str) -> str | None:
+    if field in ("id", "version"):
         return text
-    if name in ("url", "doc_class") and text.lower() in BLANKS:
+    if field == "version_state":
+        return _parse_choice(text, VERSION_STATES)
+    if field == "outcome":
+        return _parse_choice(text, OUTCOMES)
+    if field == "review_interval":
+        return _parse_interval(text)
+    if field in ("url", "doc_class") and text.lower() in PLACEHOLDERS:
         return ""
-    if name == "version_state":
-        return _choice(text, VERSION_STATES)
-    if name == "outcome":
-        return _choice(text, OUTCOMES)
-    if name == "review_interval":
-        return _interval(text)
+
     text = unicodedata.normalize("NFC", text)
-    return _class(text) if name == "doc_class" else text
+    if field == "doc_class":
+        return _parse_class(text)
+    return text
 
 
-def _interval(text: str) -> str:
+def _parse_interval(text: str) -> str:
     try:
         return intervals.interval(text.rstrip("."))
     except Refused:
         raise Refused("This is not an interval from 1 day to 100 years, such as “6 months” or “never”.") from None
 
 
-def _class(text: str) -> str:
+def _parse_class(text: str) -> str:
     name = class_name(text)
     try:
         check_class_names([name])
@@ -146,46 +164,72 @@ def _class(text: str) -> str:
     return "" if name == UNKNOWN_CLASS else name
 
 
-def _date(name: str, text: str, options: Options, order: dates.Order | None) -> datetime:
-    moment = dates.read(text, options.zone, order)
-    if name == "reviewed_at" and moment > options.now + timedelta(days=1):
+def _parse_date_field(field: str, text: str, options: ReadOptions, date_order: DateOrder | None) -> datetime:
+    moment = parse_date(text, options.zone, date_order)
+    if field == "reviewed_at" and moment > options.now + timedelta(days=1):
         raise Refused("A review cannot lie in the future.")
-    if name == "next_review_on" and moment.year > 9000:
+    if field == "next_review_on" and moment.year > 9000:
         raise Refused("The next review must come within 100 years. For none, give the interval “never”.")
     return moment
 
 
-def _choice(text: str, meanings: Mapping[Any, str]) -> Any:
-    for meaning, words in meanings.items():
-        if word(text) in words.split(", "):
-            return meaning
-    raise Refused(f"This is none of {', '.join(filter(None, meanings))}, nor a known word for one.")
+def _parse_choice(text: str, choices: Mapping[Any, str]) -> str | None:
+    words = normalize_words(text)
+    choice: str | None
+    for choice, synonyms in choices.items():
+        if words in synonyms.split(", "):
+            return choice
+
+    names = ", ".join(choice for choice in choices if choice)
+    raise Refused(f"This is none of {names}, nor a known word for one.")
 
 
-def _state(text: str) -> dict[str, Any]:
+def _parse_approval_state(text: str) -> Values:
+    # Templates for decision records offer “{proposed | accepted}”, and authors leave the braces in.
+    text = text.strip("{} ")
     if "|" in text:
         raise Refused("This looks like a template that has not been filled in.")
-    if match := SUPERSEDED_BY.match(text):
-        return {"approval_state": "retired", "superseded_by": _keys(match[1])}
-    return {"approval_state": None if text.lower() in BLANKS else _choice(text, STATES)}
+    if text.lower() in PLACEHOLDERS:
+        return {"approval_state": None}
+
+    match = SUPERSEDED_BY.match(text)
+    if match:
+        return {"approval_state": "retired", "superseded_by": _parse_keys(match["successors"])}
+    return {"approval_state": _parse_choice(text, APPROVAL_STATES)}
 
 
-def _keys(cell: Cell) -> tuple[str, ...]:
-    if isinstance(cell, str):
+def _parse_keys(cell: Cell) -> tuple[str, ...]:
+    """Return the ids, URLs or link targets that a cell lists, in order and without repeats."""
+    parts = _split_keys(cell) if isinstance(cell, str) else cell
+
+    keys: list[str] = []
+    for part in parts:
+        targets = MARKDOWN_LINK_TARGET.findall(part) or [part]
+        keys.extend(target.strip() for target in targets)
+
+    return tuple(key for key in dict.fromkeys(keys) if not _is_blank(key))
+
+
+def _split_keys(text: str) -> list[str]:
+    link_targets = MARKDOWN_LINK_TARGET.findall(text)
+    if link_targets:
+        return link_targets
+    if "\n" in text:
+        return text.split("\n")
+    if "://" in text:
         # Within a URL, a comma or a semicolon with no space after it is part of the address.
-        separator = "\n" if "\n" in cell else r"[,;|](?:\s|(?=https?://))" if "://" in cell else "[,;|]"
-        cell = tuple(LINK.findall(cell) or re.split(separator, cell))
-    keys = (key.strip() for part in cell for key in LINK.findall(part) or [part])
-    return tuple(dict.fromkeys(key for key in keys if key and key.lower() not in BLANKS))
+        return re.split(r"[,;|](?:\s|(?=https?://))", text)
+    return re.split(r"[,;|]", text)
 
 
-def _owners(cell: Cell, options: Options) -> tuple[str, ...]:
-    if isinstance(cell, str):
-        if len(cell) > 4096:
-            raise Refused("This is too long to name an owner.")
-        addresses = ADDRESS.findall(cell)
-        separator = r"[;\n]|[, ](?=[@#]|https?://)" if cell.startswith(("@", "#", "http")) else r"[;\n]"
-        cell = tuple(addresses if len(addresses) > 1 else re.split(separator, cell))
-    typed = (unicodedata.normalize("NFC", name).strip(", ") for name in cell)
-    names = [owner_name(name) for name in typed if name and name.lower() not in BLANKS]
-    return tuple(dict.fromkeys(options.owners.get(name, name) for name in names if name))
+def _split_owners(text: str) -> list[str]:
+    if len(text) > MAX_OWNER_CELL_LENGTH:
+        raise Refused("This is too long to name an owner.")
+
+    addresses = ADDRESS.findall(text)
+    if len(addresses) > 1:
+        return addresses
+    # Commas and spaces separate handles, but are part of a name such as “Example, Ada”.
+    if text.startswith(("@", "#", "http")):
+        return re.split(r"[;\n]|[, ](?=[@#]|https?://)", text)
+    return re.split(r"[;\n]", text)

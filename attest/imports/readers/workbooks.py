@@ -1,78 +1,147 @@
-"""Reads an xlsx workbook, once it is known to fit in memory."""
+"""Parses an xlsx workbook, once it is known to fit in memory."""
 
 import io
 import re
 import zlib
 from datetime import date
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from attest.core.errors import Refused, TooLarge
-from attest.imports.readers import columns
+from attest.imports.readers import columns, tables
+from attest.imports.readers.tables import Table
 
 # A zip, and the older container that holds .xls files and workbooks with a password.
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+READ_ERRORS = (BadZipFile, CalamineError, KeyError, ValueError, EOFError, OSError, RuntimeError, zlib.error)
+
 MAX_CELLS = 20_000_000
+# The opening tag of a cell with content, such as <c r="B7">. Captures the column's letters and the row's number.
 FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*\s)?r=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]*>""")
+CHUNK_BYTES = 1024 * 1024
+# Searched again with the next chunk, in case a tag lies across the two.
+OVERLAP_BYTES = 200
+
+SheetRows = list[list[str]]
 
 
-def sheets(name: str, data: bytes, max_bytes: int) -> dict[str, list[list[str]]]:
-    """The rows of each sheet that is visible and not empty."""
+def parse_workbook(name: str, data: bytes) -> Table:
+    """Parse the visible sheet that has the most convincing header."""
     try:
-        with ZipFile(io.BytesIO(data)) as archive:
-            _check_size(name, archive, max_bytes)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        found = {one: rows for one in visible if (rows := _rows(book, one))}
-    except TooLarge:
+        _check_size(name, data)
+        sheets = _read_visible_sheets(data)
+    except TooLarge:  # It is a ValueError too, and has the better message.
         raise
-    except (BadZipFile, CalamineError, KeyError, ValueError, EOFError, OSError, RuntimeError, zlib.error):
+    except READ_ERRORS:
         raise Refused(f"{name} cannot be read as a workbook. Save it as .xlsx, without a password.") from None
-    if not found:
+    if not sheets:
         raise Refused(f"{name} has no sheet with anything on it.")
-    return found
+
+    headers = {title: tables.find_header(rows) for title, rows in sheets.items()}
+    chosen_title = max(headers, key=lambda title: headers[title].score)
+    header = headers[chosen_title]
+
+    table = Table(name, header.headings)
+    header_rows = header.index + 1
+    for line, cells in enumerate(sheets[chosen_title][header_rows:], start=header_rows + 1):
+        table.add_row(cells, line)
+
+    other_titles = [title for title in sheets if title != chosen_title]
+    if other_titles:
+        table.notes.append(f"Read the sheet “{chosen_title}”. Other sheets are ignored: {', '.join(other_titles)}.")
+    return table
 
 
-def _check_size(name: str, archive: ZipFile, max_bytes: int) -> None:
-    """A sheet is held as a full rectangle, so one cell far from the others costs as much as all between."""
-    archive.getinfo("xl/workbook.xml")
-    if sum(member.file_size for member in archive.infolist()) > max_bytes:
-        raise TooLarge(f"{name} unpacks to more than the limit of {max_bytes >> 20} MiB for a table.")
-    cells = 0
-    for member in archive.infolist():
-        width = height = 0
-        # Reading a member to its end also shows whether it is as small as it says.
-        with archive.open(member) as part:
-            tail = b""
-            while chunk := part.read(1 << 20):
-                if places := FILLED_CELL.findall(tail + chunk):
-                    letters, numbers = zip(*places, strict=True)
-                    width, height = max(width, *map(_column_number, set(letters))), max(height, *map(int, set(numbers)))
-                tail = chunk[-200:]
-                if cells + width * height > MAX_CELLS:
-                    raise TooLarge(f"The sheets of {name} span more than {MAX_CELLS:,} cells. Save the table as CSV.")
-        cells += width * height
+def _check_size(name: str, data: bytes) -> None:
+    with ZipFile(io.BytesIO(data)) as archive:
+        archive.getinfo("xl/workbook.xml")  # Raises KeyError for any other kind of zip.
+
+        unpacked_size = sum(member.file_size for member in archive.infolist())
+        if unpacked_size > tables.MAX_BYTES:
+            raise TooLarge(f"{name} unpacks to more than the limit of {tables.MAX_BYTES >> 20} MiB for a table.")
+
+        cells = 0
+        for member in archive.infolist():
+            cells += _count_spanned_cells(archive, member, stop_above=MAX_CELLS - cells)
+            if cells > MAX_CELLS:
+                raise TooLarge(f"The sheets of {name} span more than {MAX_CELLS:,} cells. Save the table as CSV.")
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+def _count_spanned_cells(archive: ZipFile, member: ZipInfo, stop_above: int) -> int:
+    """Measure a sheet's rectangle. It is held whole, so a cell far from the others costs as much as all between."""
+    width = 0
+    height = 0
+    overlap = b""
+
+    # Reading a member to its end also shows whether it is as small as it claims.
+    with archive.open(member) as file:
+        while width * height <= stop_above:
+            chunk = file.read(CHUNK_BYTES)
+            if not chunk:
+                break
+
+            references = FILLED_CELL.findall(overlap + chunk)
+            for letters in {letters for letters, _ in references}:
+                width = max(width, _parse_column_letters(letters))
+            for number in {number for _, number in references}:
+                height = max(height, int(number))
+            overlap = chunk[-OVERLAP_BYTES:]
+
+    return width * height
 
 
-def _rows(book: CalamineWorkbook, name: str) -> list[list[str]]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False, load_hyperlinks=True)
-    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    rows = [[cell if type(cell) is str else _text(cell) for cell in row] for row in cells]
-    # In a column of links, what shows is often only “Open”.
-    linked = {index for row in rows[: columns.HEADER_WITHIN] if (index := columns.guess(row).get("url")) is not None}
-    for link in sheet.hyperlinks if linked else ():
-        line, index = link.range[0]
-        if link.target and index in linked and line < len(rows):
-            rows[line][index] = link.target
+def _parse_column_letters(letters: bytes) -> int:
+    """Return 1 for A, 26 for Z and 27 for AA."""
+    number = 0
+    for letter in letters.upper():
+        number = number * 26 + letter - ord("A") + 1
+    return number
+
+
+def _read_visible_sheets(data: bytes) -> dict[str, SheetRows]:
+    """Return the rows of each sheet that is visible and not empty, by its title."""
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+
+    sheets = {}
+    for metadata in workbook.sheets_metadata:
+        if metadata.visible != SheetVisibleEnum.Visible:
+            continue
+        sheet = workbook.get_sheet_by_name(metadata.name, load_merged_cells=False, load_hyperlinks=True)
+        rows = _read_rows(sheet)
+        if rows:
+            _reveal_links(sheet, rows)
+            sheets[metadata.name] = rows
+    return sheets
+
+
+def _read_rows(sheet: CalamineSheet) -> SheetRows:
+    rows = []
+    for values in sheet.to_python(skip_empty_area=False, preserve_errors=True):
+        rows.append([value if isinstance(value, str) else _format_value(value) for value in values])
     return rows
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, CellError):
-        return cell.value
-    return cell.isoformat() if isinstance(cell, date) else str(cell).removesuffix(".0")
+def _format_value(value: object) -> str:
+    if isinstance(value, CellError):
+        return value.value
+    if isinstance(value, date):
+        return value.isoformat()
+    # A workbook holds every number as a float.
+    return str(value).removesuffix(".0")
+
+
+def _reveal_links(sheet: CalamineSheet, rows: SheetRows) -> None:
+    """In a column of links, put each link's target in place of its text, which is often only “Open”."""
+    link_columns = set()
+    for row in rows[: tables.HEADER_SEARCH_ROWS]:
+        mapping = columns.guess_mapping(row)
+        if "url" in mapping:
+            link_columns.add(mapping["url"])
+    if not link_columns:
+        return
+
+    for link in sheet.hyperlinks:
+        row_index, column_index = link.range[0]
+        if link.target and column_index in link_columns and row_index < len(rows):
+            rows[row_index][column_index] = link.target

@@ -9,17 +9,22 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
-from attest.connectors import tasks
 from attest.documents import register
 from attest.history.log import head
 from attest.history.models import LogEntry
-from attest.imports import uploads
+from attest.imports import tasks, uploads
 from attest.imports.models import Piece, Upload
 from attest.imports.readers import tables
 from tests import make
+from tests.connectors import tenants
 from tests.connectors.steps import connect, documents
 
 REGISTER = "ID,Title,Owner,Last reviewed\nA,VPN,Ada Example,2025-02-01\nB,Leave,People team,2025-02-30\n"
+
+
+@pytest.fixture
+def admin(db):
+    return make.signed_in(make.admin())
 
 
 class Preview:
@@ -96,7 +101,7 @@ def test_names_are_matched_to_people_only_where_one_fits_and_choices_are_remembe
         make.person(address, name="Kim Lee")
     table = 'id,owner\nA,"Müller, Jan"\nB,Kim Lee\nC,Legal\nD,#platform\n'
     preview = Preview(admin, table)
-    offered = {name.text: name.owner for _, name in preview.page.context["form"].owners}
+    offered = {owner.name.text: owner.name.suggested_owner for owner in preview.page.context["form"].owners}
     assert offered == {"müller, jan": "jan.muller@example.org", "kim lee": "", "legal": ""}
     preview.confirm(**{"kim lee": "Kim2@example.org"})
     owners = ["jan.muller@example.org", "kim2@example.org", "legal", "#platform"]
@@ -117,20 +122,23 @@ def test_past_reviews_come_in_as_imported_history(admin):
     table = "Document,Date,Reviewer,Outcome\nA,2023-05-01,Bo,still current\nA,2024-05-01,Cy,still current\n"
     assert "2 reviews" in Preview(admin, table, "reviews.csv").confirm()
     logged = LogEntry.objects.filter(kind="review").order_by("position").events()
-    assert [(one.via, one.reviewed_by) for one in logged] == [("import", "Bo"), ("import", "Cy")]
+    assert [(event.via, event.reviewed_by) for event in logged] == [("import", "Bo"), ("import", "Cy")]
 
 
-def test_a_table_cannot_take_a_connected_sources_name(admin, cloud):
-    connect(cloud)
+def test_a_table_cannot_take_a_connected_sources_name(admin, settings):
+    settings.PRIVATE_HOSTS = ["127.0.0.1"]
+    with tenants.Cloud() as cloud:
+        connect(cloud)
     assert "Give the table another" in Preview(admin, REGISTER).send(source="wiki")
 
 
-def test_a_file_is_kept_in_pieces_for_its_uploader_alone_until_discarded_or_a_day_old(admin, monkeypatch, settings):
-    monkeypatch.setattr(uploads, "PIECE", 10)
+def test_a_file_is_stored_in_chunks_for_its_uploader_alone_until_discarded_or_a_day_old(admin, monkeypatch, settings):
+    monkeypatch.setattr(uploads, "CHUNK_BYTES", 10)
     settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 0
-    kept, discarded = Preview(admin, REGISTER), Preview(admin, REGISTER)
-    assert "<strong>2</strong>to add" in kept.page.text and Piece.objects.count() > 10
-    assert make.signed_in(make.admin("other@example.org")).get(kept.path).status_code == 404
+    abandoned = Preview(admin, REGISTER)
+    discarded = Preview(admin, REGISTER)
+    assert "<strong>2</strong>to add" in abandoned.page.text and Piece.objects.count() > 10
+    assert make.signed_in(make.admin("other@example.org")).get(abandoned.path).status_code == 404
     discarded.send(discard="")
     tasks.drop_abandoned_uploads()
     assert Upload.objects.count() == 1

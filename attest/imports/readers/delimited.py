@@ -1,0 +1,67 @@
+"""Parses CSV and its relatives, whose cells are separated by commas, semicolons, tabs or bars."""
+
+import csv
+import re
+from contextlib import suppress
+from itertools import islice
+
+from attest.imports.readers import tables
+from attest.imports.readers.lines import check_row_count, iter_lines
+from attest.imports.readers.tables import Header, Table
+from attest.imports.records import Problem
+
+SEPARATORS = ",;\t|"
+HEADER_SEARCH_LENGTH = 100_000
+# The apostrophe that keeps a spreadsheet from taking a cell for a formula.
+FORMULA_GUARD = re.compile(r"'(?='{0,20}[=+\-@\t\n])")
+
+csv.field_size_limit(tables.MAX_BYTES)
+
+
+def parse_delimited(name: str, text: str) -> Table:
+    """Parse the text with the separator that gives the most convincing header."""
+    headers = {separator: _find_header(text, separator) for separator in SEPARATORS}
+    separator = max(headers, key=lambda separator: headers[separator].score)
+    header = headers[separator]
+
+    header_rows = header.index + 1
+    check_row_count(name, text, header_rows=header_rows, has_quoting=True)
+
+    table = Table(name, header.headings)
+    _add_rows(table, text, separator, header_rows)
+    return table
+
+
+def _find_header(text: str, separator: str) -> Header:
+    reader = csv.reader(iter_lines(text[:HEADER_SEARCH_LENGTH]), delimiter=separator, skipinitialspace=True)
+    top_rows = list(islice(reader, tables.HEADER_SEARCH_ROWS))
+    return tables.find_header(top_rows)
+
+
+def _add_rows(table: Table, text: str, separator: str, header_rows: int) -> None:
+    reader = csv.reader(iter_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
+    for _ in range(header_rows):
+        with suppress(csv.Error):
+            next(reader, None)
+
+    has_formula_guards = FORMULA_GUARD.search(text) is not None
+
+    # A `for` loop would end at the first broken row, though the reader can go on after it.
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            message = f"Quotation marks do not pair up from here to line {reader.line_num}, so this is left out."
+            table.problems.append(Problem(message, table.name, line))
+            continue
+
+        if has_formula_guards:
+            cells = [_remove_formula_guard(cell) for cell in cells]
+        table.add_row(cells, line)
+
+
+def _remove_formula_guard(cell: str) -> str:
+    return cell[1:] if FORMULA_GUARD.match(cell) else cell

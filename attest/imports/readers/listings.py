@@ -1,0 +1,130 @@
+"""Turns a table into what an import takes: a listing of documents, or one of past reviews."""
+
+from collections.abc import Container
+
+from attest.core.errors import Refused
+from attest.imports.readers import columns
+from attest.imports.readers.cells import format_cell, normalize_words
+from attest.imports.readers.columns import ColumnMapping
+from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.rows import ParsedRow, RowParser
+from attest.imports.readers.tables import Table
+from attest.imports.readers.values import convert_next_review, parse_default_owner
+from attest.imports.records import VALUES, Listing, PastReview, Record, ReviewListing
+
+REVIEW_ONLY_FIELDS = ("outcome", "comment")
+REVIEW_FIELDS = ("id", "url", "reviewed_at", "reviewed_by", *REVIEW_ONLY_FIELDS)
+# A table with all these headings is a register that Attest exported.
+EXPORT_HEADERS = {"approval_state", "review_interval", "due_on", "status"}
+
+
+def list_documents(
+    table: Table, options: ReadOptions, mapping: ColumnMapping | None = None, complete: bool = False
+) -> Listing:
+    """Read each row as a document. Without a `mapping`, the columns are guessed from their headings."""
+    if mapping is None:
+        mapping = columns.guess_mapping(table.headers)
+    mapping = {field: index for field, index in mapping.items() if field not in REVIEW_ONLY_FIELDS}
+
+    is_export = EXPORT_HEADERS.issubset(table.headers)
+    if is_export:
+        # An export's due date is what Attest worked out, not what someone chose.
+        mapping = {field: index for field, index in mapping.items() if table.headers[index] != "due_on"}
+
+    default_owner = parse_default_owner(options)
+    absent_fields = _list_absent_fields(mapping, options)
+    parser = RowParser(table, mapping, options)
+
+    records = []
+    for row in parser.parse_rows():
+        if is_export:
+            _apply_exported_status(row, table, options)
+        if "next_review_on" in row.values:
+            _apply_next_review(row, parser, options)
+        records.append(_build_record(row, table.name, default_owner, absent_fields))
+
+    notes = _list_notes(table, mapping, understood_headers=EXPORT_HEADERS if is_export else ())
+    if complete and (table.problems or len(records) < len(table.rows)):
+        complete = False
+        notes.append("Some rows could not be read, so no document is taken to have left.")
+    return Listing(records, parser.problems, notes, complete)
+
+
+def list_past_reviews(table: Table, options: ReadOptions, mapping: ColumnMapping | None = None) -> ReviewListing:
+    """Read each row as a past review. Without a `mapping`, the columns are guessed from their headings."""
+    if mapping is None:
+        mapping = columns.guess_mapping(table.headers)
+    mapping = {field: index for field, index in mapping.items() if field in REVIEW_FIELDS}
+    if "reviewed_at" not in mapping:
+        raise Refused(f"{table.name} has no column “Reviewed at”, which a table of past reviews needs.", "reviewed_at")
+
+    parser = RowParser(table, mapping, options)
+    reviews = []
+    for row in parser.parse_rows():
+        date_text = format_cell(parser.get_cell(row, "reviewed_at"))
+        if not date_text.strip():
+            parser.report(row.line, "reviewed_at", "A review needs a date.")
+        elif "reviewed_at" in row.values and not parser.has_invalid_cell(row, "outcome"):
+            row.values.pop("url", None)
+            reviews.append(PastReview(**row.values, file=table.name, line=row.line))
+
+    return ReviewListing(reviews, parser.problems, _list_notes(table, mapping))
+
+
+def _list_absent_fields(mapping: ColumnMapping, options: ReadOptions) -> tuple[str, ...]:
+    """Return the fields of a record that this table has no column for."""
+    present = set(mapping)
+    if "owner" in mapping:
+        present.add("delegates")
+    if options.default_owner:
+        present.add("default_owner")
+    return tuple(field for field in VALUES if field not in present)
+
+
+def _apply_exported_status(row: ParsedRow, table: Table, options: ReadOptions) -> None:
+    """Add what an export shows only in its status column."""
+    status = row.cells[table.headers.index("status")]
+    row.values["needs_changes"] = status == "needs_changes"
+    if status in ("needs_changes", "never_reviewed") and "approval_state" not in row.values:
+        row.values["first_review_on"] = options.local_date(options.now)
+
+
+def _apply_next_review(row: ParsedRow, parser: RowParser, options: ReadOptions) -> None:
+    try:
+        convert_next_review(row.values, options)
+    except Refused as error:
+        parser.report(row.line, "next_review_on", str(error), parser.get_cell(row, "next_review_on"))
+
+
+def _build_record(row: ParsedRow, file: str, default_owner: str, absent_fields: tuple[str, ...]) -> Record:
+    values = row.values
+    if "version" in values:
+        values["second_hand"] = True
+
+    # A field without a column may have been filled from another, as a status can name a successor.
+    silent = absent_fields + row.unknown_fields
+    if not values.keys().isdisjoint(silent):
+        silent = tuple(field for field in silent if not values.get(field))
+
+    values["default_owner"] = default_owner
+    values["silent"] = silent
+    values["file"] = file
+    values["line"] = row.line
+    return Record(**values)
+
+
+def _list_notes(table: Table, mapping: ColumnMapping, understood_headers: Container[str] = ()) -> list[str]:
+    used_columns = set(mapping.values())
+    ignored = []
+    for index, header in enumerate(table.headers):
+        if header and index not in used_columns and header not in understood_headers:
+            ignored.append(header)
+
+    notes = list(table.notes)
+    if ignored:
+        notes.append(f"Ignored columns: {', '.join(ignored)}.")
+    if any(normalize_words(header) == "review date" for header in ignored):
+        notes.append("“Review date” could be the last or the next. Call it “Last reviewed” or “Next review”.")
+    if not table.rows:
+        notes.append(f"{table.name} has no rows.")
+    return notes

@@ -1,0 +1,44 @@
+"""Finds the page that another refers to by its path, its name, or a number such as ADR-7."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from attest.imports.readers.page_paths import remove_suffixes
+
+NUMBERED_NAME = re.compile(r"(?:[a-z]{2,5}[-_ ]?)?0*(?P<number>\d{1,9})(?!\d)", re.IGNORECASE)
+
+
+class PageIndex:
+    def __init__(self, source: str, paths: Iterable[str]) -> None:
+        self.source = source
+        self.paths_by_name: defaultdict[str, set[str]] = defaultdict(set)
+        for path in paths:
+            self.paths_by_name[path].add(path)
+            self.paths_by_name[remove_suffixes(path)].add(path)
+
+            folder, file_name = posixpath.split(path)
+            match = NUMBERED_NAME.match(file_name)
+            if match:
+                self.paths_by_name[f"{folder}#{match['number']}"].add(path)
+
+    def find_path(self, reference: str, referring_path: str) -> str | None:
+        """Return the path of the page that is meant, unless no page fits or several do."""
+        folder = posixpath.dirname(referring_path)
+        target = unquote(reference.partition("#")[0])
+        names = [
+            posixpath.normpath(posixpath.join(folder, target)),
+            target.strip("/"),
+            target.removeprefix(f"{self.source}/"),
+        ]
+        match = NUMBERED_NAME.fullmatch(reference)
+        if match:
+            names.append(f"{folder}#{match['number']}")
+
+        for name in names:
+            paths = self.paths_by_name.get(name, set())
+            if len(paths) == 1:
+                return next(iter(paths))
+        return None

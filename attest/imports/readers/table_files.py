@@ -1,0 +1,56 @@
+"""Reads a CSV, TSV, xlsx or JSON Lines file as a table."""
+
+import re
+from pathlib import Path
+
+from attest.core.errors import Refused, TooLarge
+from attest.imports.readers import decoding, delimited, json_lines, tables, workbooks
+from attest.imports.readers.cells import format_cell
+from attest.imports.readers.tables import Table
+
+JSON_SUFFIXES = (".jsonl", ".ndjson")
+JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
+TOTALS_ROW = re.compile(r"(?:Grand )?(?:Totals?|TOTALS?):?[\d\s.,]*")
+
+
+def read_table(path: Path, name: str | None = None, encoding: str | None = None) -> Table:
+    """Read a file by what it holds, whatever its suffix. `name` is the file's name as its owner knows it."""
+    name = name or path.name
+    if path.stat().st_size > tables.MAX_BYTES:
+        raise TooLarge(f"{name} is larger than the limit of {tables.MAX_BYTES >> 20} MiB for a table.")
+
+    data = path.read_bytes()
+    if data.startswith(workbooks.SIGNATURES):
+        table = workbooks.parse_workbook(name, data)
+        _drop_totals_row(table)
+        return table
+
+    decoded = decoding.decode(data, encoding)
+    del data  # It may be hundreds of megabytes.
+
+    table = _parse_text(name, decoded.text)
+    if decoded.encoding == decoding.WINDOWS_1252 and not encoding:
+        table.notes.append("Read as Windows-1252. If letters look wrong, name the file's --encoding.")
+    return table
+
+
+def _parse_text(name: str, text: str) -> Table:
+    if not text or text.isspace():
+        raise Refused(f"{name} is empty.")
+    if name.lower().endswith(JSON_SUFFIXES) or JSON_START.match(text):
+        return json_lines.parse_json(name, text)
+
+    table = delimited.parse_delimited(name, text)
+    _drop_totals_row(table)
+    return table
+
+
+def _drop_totals_row(table: Table) -> None:
+    if not table.rows:
+        return
+
+    last_row = " ".join(format_cell(cell) for cell in table.rows[-1])
+    if TOTALS_ROW.fullmatch(last_row.strip()):
+        table.rows.pop()
+        line = table.lines.pop()
+        table.notes.append(f"Ignored the totals on line {line}.")

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from attest.imports import views
+
+urlpatterns = [
+    path("sources/upload", views.upload_table, name="upload"),
+    path("sources/upload/<int:upload_id>", views.preview_upload, name="upload-preview"),
+]
