@@ -2,12 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.template.loader import render_to_string
 
 Point = tuple[float, float]
-WIDTH, HEIGHT, LEFT, TOP, RIGHT, BOTTOM = 560, 220, 48, 12, 524, 192
+
+# A line chart's size, and the edges of the plot within it, in the units of its SVG.
+WIDTH = 560
+HEIGHT = 220
+LEFT = 48
+RIGHT = 524
+TOP = 12
+BOTTOM = 192
+
+TICK_COUNT = 5
+EPSILON = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,35 +42,67 @@ def line_chart(
     y_text: Callable[[float], str] = "{:,g}".format,
     x_label: str = "",
 ) -> str:
-    """`title` is read out in place of the picture."""
-    xs, ys = zip(*([point for one in series for point in one.points] or [(0, 0)]), strict=True)
-    x_low, x_span, y_ticks = min(xs), max(xs) - min(xs) or 1, _ticks(min(ys), max(ys))
+    """Renders a line chart. `title` is read out in place of the picture; `x_text` and `y_text` label the ticks."""
+    points: list[Point] = []
+    for line in series:
+        points.extend(line.points)
+    x_values = [x for x, _ in points] or [0]
+    y_values = [y for _, y in points] or [0]
 
-    def place(x: float, y: float) -> Point:
-        down = (y_ticks[-1] - y) / (y_ticks[-1] - y_ticks[0])
-        return round(LEFT + (x - x_low) / x_span * (RIGHT - LEFT), 1), round(TOP + down * (BOTTOM - TOP), 1)
+    # The x axis spans just the data. The y axis is widened to round values.
+    x_min = min(x_values)
+    x_span = (max(x_values) - x_min) or 1
+    x_ticks = [x for x in _choose_ticks(x_min, x_min + x_span) if 0 <= x - x_min <= x_span]
+    y_ticks = _choose_ticks(min(y_values), max(y_values))
+    y_max = y_ticks[-1]
+    y_span = y_max - y_ticks[0]
+
+    def scale_x(x: float) -> float:
+        return round(LEFT + (x - x_min) / x_span * (RIGHT - LEFT), 1)
+
+    def scale_y(y: float) -> float:
+        return round(TOP + (y_max - y) / y_span * (BOTTOM - TOP), 1)
+
+    scaled_series = []
+    for line in series:
+        scaled_points = [(scale_x(x), scale_y(y)) for x, y in line.points]
+        scaled_series.append(replace(line, points=scaled_points))
 
     context = {
         "title": title,
         "x_label": x_label,
         "box": {"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT},
-        "series": [Series(one.name, [place(*point) for point in one.points], one.style) for one in series],
-        "x_ticks": [(place(x, 0)[0], x_text(x)) for x in _ticks(x_low, x_low + x_span) if 0 <= x - x_low <= x_span],
-        "y_ticks": [(place(0, y)[1], y_text(y)) for y in y_ticks],
+        "series": scaled_series,
+        "x_ticks": [(scale_x(x), x_text(x)) for x in x_ticks],
+        "y_ticks": [(scale_y(y), y_text(y)) for y in y_ticks],
     }
     return render_to_string("charts/line.html", context)
 
 
 def bar_chart(bars: Sequence[Bar], full: float | None = None) -> str:
-    """Horizontal bars. `full` is the value of a whole bar: by default the largest."""
-    full = full or max((bar.value for bar in bars), default=0) or 1
-    return render_to_string("charts/bars.html", {"bars": [(bar, round(100 * bar.value / full, 1)) for bar in bars]})
+    """Renders horizontal bars. `full` is the value of a whole bar: by default the largest."""
+    largest = max((bar.value for bar in bars), default=0)
+    full = full or largest or 1
+    bars_with_widths = [(bar, round(100 * bar.value / full, 1)) for bar in bars]
+    return render_to_string("charts/bars.html", {"bars": bars_with_widths})
 
 
-def _ticks(low: float, high: float) -> list[float]:
-    """Round values that enclose the range, about five of them."""
-    if high - low < 1e-9:
-        low, high = low - 0.1, high + 0.1
-    power = 10 ** math.floor(math.log10((high - low) / 5))
-    step = next(power * times for times in (1, 2, 5, 10) if power * times >= (high - low) / 5)
-    return [round(n * step, 9) for n in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+def _choose_ticks(low: float, high: float) -> list[float]:
+    """Returns round values that enclose the range, about `TICK_COUNT` of them."""
+    if high - low < EPSILON:
+        low -= 0.1
+        high += 0.1
+
+    step = _round_step_up((high - low) / TICK_COUNT)
+    first = math.floor(low / step + EPSILON)
+    last = math.ceil(high / step - EPSILON)
+    return [round(multiple * step, 9) for multiple in range(first, last + 1)]
+
+
+def _round_step_up(step: float) -> float:
+    """Rounds up to 1, 2 or 5 times a power of ten."""
+    power: float = 10 ** math.floor(math.log10(step))
+    for factor in (1, 2, 5):
+        if power * factor >= step:
+            return power * factor
+    return power * 10

@@ -8,28 +8,42 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+
 
 def location() -> Path:
-    return Path(os.environ.get("ATTEST_DATA_DIR") or user_data_path("attest")).expanduser().absolute()
+    folder = os.environ.get("ATTEST_DATA_DIR") or user_data_path("attest")
+    return Path(folder).expanduser().absolute()
 
 
 def secret_key(folder: Path) -> str:
-    """Made once. A hard link puts it in place whole, so processes that start together agree on it."""
+    """Returns the installation's secret key, which is made on first use."""
     path = folder / "secret-key"
     if not path.exists():
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
-            print(secrets.token_urlsafe(48), file=draft, flush=True)
-            path.hardlink_to(draft.name)
+        _create_secret_key(path)
     return path.read_text().strip()
 
 
 def address(folder: Path) -> str:
-    """Where `attest serve` last listened, so that the links which other commands print lead there."""
+    """Returns where `attest serve` last listened, so that the links which other commands print lead there."""
     path = folder / "address"
-    return path.read_text() if path.exists() else "http://127.0.0.1:8000"
+    return path.read_text() if path.exists() else DEFAULT_ADDRESS
 
 
 def remember_address(folder: Path, url: str) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _create_folder(folder)
     (folder / "address").write_text(url)
+
+
+def _create_secret_key(path: Path) -> None:
+    """A hard link puts the key in place whole or not at all, so processes that start together agree on it."""
+    _create_folder(path.parent)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary_file:
+        temporary_file.write(f"{secrets.token_urlsafe(48)}\n")
+        temporary_file.flush()
+        with suppress(FileExistsError):
+            path.hardlink_to(temporary_file.name)
+
+
+def _create_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -7,17 +7,25 @@ from django.utils.crypto import salted_hmac
 
 from attest.core.errors import Refused
 
+KEY_SALT = "attest.core.encryption"  # stored secrets can be read only while this stays the same
+
 
 def encrypt(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode() if text else ""
+    if not text:
+        return ""
+    return _make_cipher().encrypt(text.encode()).decode()
 
 
-def decrypt(sealed: str) -> str:
+def decrypt(ciphertext: str) -> str:
+    if not ciphertext:
+        return ""
     try:
-        return _cipher().decrypt(sealed).decode() if sealed else ""
+        return _make_cipher().decrypt(ciphertext).decode()
     except InvalidToken:
         raise Refused("The stored secret was encrypted under another ATTEST_SECRET_KEY. Enter it again.") from None
 
 
-def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("attest.core.encryption", "", algorithm="sha256").digest()))
+def _make_cipher() -> Fernet:
+    """The key is derived from `settings.SECRET_KEY`."""
+    key = salted_hmac(KEY_SALT, "", algorithm="sha256").digest()
+    return Fernet(urlsafe_b64encode(key))

@@ -1,4 +1,4 @@
-"""The ways to say no. Pages, the API and commands each present them in one place."""
+"""Refusals, each with its HTTP status. Pages, the API and commands each present them in one place."""
 
 from scoring.errors import Refused
 

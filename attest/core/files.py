@@ -15,7 +15,10 @@ from attest.core.errors import Refused
 
 @contextmanager
 def whole_file(path: Path | None) -> Iterator[IO[bytes]]:
-    """Only its owner may read it. No path, or `-`, is standard output; a pipe or a device is written to as it is."""
+    """Opens a file for writing, which only its owner may read.
+
+    No path, or `-`, is standard output. A pipe or a device is written to as it is.
+    """
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -23,17 +26,25 @@ def whole_file(path: Path | None) -> Iterator[IO[bytes]]:
         with path.open("wb") as stream:
             yield stream
     else:
-        path = path.resolve()
-        if path == Path(connection.settings_dict["NAME"]).resolve() and connection.vendor == "sqlite":
-            raise Refused(f"{path} is the database itself. Choose another file.")
-        if not path.parent.is_dir():
-            raise Refused(f"There is no folder {path.parent}.")
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".attest-", suffix=".partial")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with _write_atomically(path.resolve()) as file:
+            yield file
+
+
+@contextmanager
+def _write_atomically(path: Path) -> Iterator[IO[bytes]]:
+    """Writes to a temporary file beside the path, which takes its place if the block succeeds."""
+    if connection.vendor == "sqlite" and path == Path(connection.settings_dict["NAME"]).resolve():
+        raise Refused(f"{path} is the database itself. Choose another file.")
+    if not path.parent.is_dir():
+        raise Refused(f"There is no folder {path.parent}.")
+
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".attest-", suffix=".partial")
+    temporary_path = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        temporary_path.replace(path)
+    finally:
+        temporary_path.unlink(missing_ok=True)

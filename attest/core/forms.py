@@ -16,10 +16,11 @@ class Renderer(TemplatesSetting):
 
 @contextmanager
 def shown_on(form: forms.BaseForm) -> Iterator[None]:
-    """Shows a refusal beside the field that it names, so that nothing typed is lost."""
+    """Catches a refusal and adds it to the form's errors, beside the field that it names, so nothing typed is lost."""
     try:
         yield
     except Forbidden:
         raise
     except Refused as error:
-        form.add_error(error.field if error.field in form.fields else None, str(error))
+        field = error.field if error.field in form.fields else None
+        form.add_error(field, str(error))

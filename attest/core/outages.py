@@ -6,6 +6,7 @@ OUTAGES = (OperationalError, InterfaceError)
 
 
 def describe(error: Exception) -> str:
-    if "disk is full" in str(error) or "No space left" in str(error):
+    message = str(error)
+    if "disk is full" in message or "No space left" in message:
         return "The database's disk is full, so this was not saved. Free some space and try again."
     return "The database cannot be reached or is busy. Try again in a moment."

@@ -12,9 +12,11 @@ register = template.Library()
 
 @register.filter
 def words(name: str | None) -> str:
-    """`due_soon` as “Due soon”."""
+    """Spells a name for display: `due_soon` as “Due soon”."""
     text = (name or "").replace("_", " ")
-    return "API" + text[3:] if text.split(" ")[0] == "api" else text[:1].upper() + text[1:]
+    if text == "api" or text.startswith("api "):
+        return "API" + text.removeprefix("api")
+    return text[:1].upper() + text[1:]
 
 
 @register.filter
@@ -24,13 +26,14 @@ def percent(share: float | None) -> str:
 
 @register.filter
 def web_link(url: str) -> str:
-    """The URL if it is safe to link to, else nothing."""
+    """Returns the URL if it is safe to link to, and else an empty string."""
     return url if url.lower().startswith(("http://", "https://")) else ""
 
 
 @register.filter
 def document_path(document_id: str) -> str:
-    return f"{reverse('document')}?{urlencode({'id': document_id})}"
+    query = urlencode({"id": document_id})
+    return f"{reverse('document')}?{query}"
 
 
 @register.filter
@@ -45,6 +48,8 @@ def status(name: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.RequestContext, path: str, label: str) -> str:
-    here = context.request.path
-    current = here == path or (path != "/" and here.startswith(f"{path}/"))
-    return format_html('<a href="{}" aria-current="{}">{}</a>', path, "page" if current else "false", label)
+    """Renders a link that is marked as current on its own page and on the pages below it."""
+    current_path = context.request.path
+    is_below = path != "/" and current_path.startswith(f"{path}/")
+    aria_current = "page" if current_path == path or is_below else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', path, aria_current, label)
