@@ -6,14 +6,15 @@ SQLite drops a table's triggers when a migration rebuilds the table, so such a m
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 MESSAGE = "The history is append-only"
-GUARDS = {
+SQLITE_ABORT = f"BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"
+
+INSTALL_SQL = {
     "sqlite": [
-        f"CREATE TRIGGER IF NOT EXISTS history_no_{name} BEFORE {operation} BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"
-        for name, operation in {
-            "update": "UPDATE ON history_event",
-            "delete": "DELETE ON history_event",
-            "replace": "INSERT ON history_event WHEN NEW.position <= (SELECT MAX(position) FROM history_event)",
-        }.items()
+        f"CREATE TRIGGER IF NOT EXISTS history_no_update BEFORE UPDATE ON history_event {SQLITE_ABORT}",
+        f"CREATE TRIGGER IF NOT EXISTS history_no_delete BEFORE DELETE ON history_event {SQLITE_ABORT}",
+        # INSERT OR REPLACE removes a row without firing the trigger on DELETE.
+        "CREATE TRIGGER IF NOT EXISTS history_no_replace BEFORE INSERT ON history_event "
+        f"WHEN NEW.position <= (SELECT MAX(position) FROM history_event) {SQLITE_ABORT}",
     ],
     "postgresql": [
         "CREATE OR REPLACE FUNCTION history_refuse() RETURNS trigger LANGUAGE plpgsql AS "
@@ -23,7 +24,7 @@ GUARDS = {
         "ALTER TABLE history_event ENABLE ALWAYS TRIGGER history_append_only",
     ],
 }
-IN_FORCE = {
+LIST_ENABLED_SQL = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'history_event'",
     "postgresql": "SELECT tgname FROM pg_trigger WHERE tgrelid = 'history_event'::regclass AND tgenabled = 'A'",
 }
@@ -35,11 +36,13 @@ NAMES = {
 
 def install(connection: BaseDatabaseWrapper) -> None:
     with connection.cursor() as cursor:
-        for statement in GUARDS[connection.vendor]:
+        for statement in INSTALL_SQL[connection.vendor]:
             cursor.execute(statement)
 
 
 def missing(connection: BaseDatabaseWrapper) -> set[str]:
+    """Returns the names of the triggers that are absent or switched off."""
     with connection.cursor() as cursor:
-        cursor.execute(IN_FORCE[connection.vendor])
-        return NAMES[connection.vendor] - {name for (name,) in cursor.fetchall()}
+        cursor.execute(LIST_ENABLED_SQL[connection.vendor])
+        enabled = {name for (name,) in cursor.fetchall()}
+    return NAMES[connection.vendor] - enabled

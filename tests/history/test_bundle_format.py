@@ -27,9 +27,9 @@ def verify(files, earlier):
     assert manifest["checkpoint"].encode() == files["checkpoint"]
     assert manifest["events_sha256"] == sha256(files["events.jsonl"]).hexdigest()
     subtrees = [json.loads(line) for line in files["proofs.jsonl"].split(b"\n")[:-1]]
-    hashes = {(one["start"], one["size"]): b64decode(one["hash"]) for one in subtrees}
-    ends = [one["start"] + one["size"] for one in subtrees]
-    assert [one["start"] for one in subtrees] == [0, *ends[:-1]]
+    hashes = {(node["start"], node["size"]): b64decode(node["hash"]) for node in subtrees}
+    ends = [node["start"] + node["size"] for node in subtrees]
+    assert [node["start"] for node in subtrees] == [0, *ends[:-1]]
 
     def root(start, size):
         if (start, size) in hashes:
@@ -42,7 +42,7 @@ def verify(files, earlier):
         check_signature(b"\n".join([origin, size, stated, b""]), signature)
         assert origin.decode() == name and root(0, int(size)) == b64decode(stated)
     assert int(size) == ends[-1]
-    shown = [one["start"] for one in subtrees if one["shown"]]
+    shown = [node["start"] for node in subtrees if node["shown"]]
     for line, start in zip(files["events.jsonl"].split(b"\n")[:-1], shown, strict=True):
         assert sha256(b"\0" + line).digest() == hashes[start, 1] and json.loads(line)["position"] == start
     return len(shown), len(shown) == len(subtrees)

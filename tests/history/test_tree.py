@@ -20,27 +20,29 @@ def naive(entries):
 
 @given(st.lists(st.binary(max_size=3), max_size=70))
 def test_the_root_is_the_rfcs(entries):
-    assert tree.root(map(leaf_hash, entries)) == naive(entries)
+    assert tree.compute_root(map(leaf_hash, entries)) == naive(entries)
 
 
 @given(st.sets(st.integers(1, 100), max_size=6))
 def test_subtrees_give_the_root_at_every_size_where_they_stop(stops):
-    entries, frontier = [bytes([number]) for number in range(100)], tree.Frontier()
+    entries = [bytes([number]) for number in range(100)]
+    frontier = tree.Frontier()
     for stop in sorted(stops):
-        for start, size in tree.subtrees(frontier.size, stop):
+        for start, size in tree.split_into_subtrees(frontier.size, stop):
             assert start == frontier.size and frontier.fits(size)
             frontier.add(naive(entries[start : start + size]), size)
         assert frontier.root() == naive(entries[:stop])
 
 
 def test_the_live_logs_checkpoints_and_proofs_are_the_rfcs(db, monkeypatch):
-    monkeypatch.setattr(signing, "TILE", 4)
+    monkeypatch.setattr(signing, "TILE_SIZE", 4)
     log(40)
     entries = [body.encode() for body in LogEntry.objects.order_by("position").values_list("body", flat=True)]
 
     @given(st.integers(0, 40), st.sets(st.integers(0, 39), max_size=4))
     def holds(size, wanted):
-        live, shown = signing.Tree(size), sorted(one for one in wanted if one < size)
+        live = signing.Tree(size)
+        shown = sorted(position for position in wanted if position < size)
         nodes = list(live.nodes(shown))
         assert live.checkpoint().root == naive(entries[:size])
         assert [node.start for node in nodes if node.shown] == shown
@@ -51,8 +53,8 @@ def test_the_live_logs_checkpoints_and_proofs_are_the_rfcs(db, monkeypatch):
 
 
 def test_a_second_checkpoint_reads_only_the_newest_events(db, django_assert_max_num_queries):
-    log(10 * signing.TILE + 5)
-    first = signing.Tree(10 * signing.TILE + 5).checkpoint()
+    log(10 * signing.TILE_SIZE + 5)
+    first = signing.Tree(10 * signing.TILE_SIZE + 5).checkpoint()
     with django_assert_max_num_queries(4):
         assert signing.Tree(first.size).checkpoint() == first
     Tile.objects.all().delete()

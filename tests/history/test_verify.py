@@ -185,9 +185,11 @@ def test_a_checkpoint_is_found_in_whatever_it_came_in(verify, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 def test_a_zip_with_anything_more_or_less_is_refused(verify, earlier):
-    contents = members(whole := bundle())
+    whole = bundle()
+    contents = members(whole)
     later = contents["manifest.json"].replace(b'"version":1', b'"version":2')
-    with zipfile.ZipFile(hidden := io.BytesIO(), "w") as archive:
+    hidden = io.BytesIO()
+    with zipfile.ZipFile(hidden, "w") as archive:
         for name, content in [("events.jsonl", b"{}"), *contents.items()]:
             archive.writestr(name, content)
         del archive.filelist[0]
@@ -218,7 +220,9 @@ def test_a_zip_that_unpacks_to_too_much_is_refused(verify, earlier, monkeypatch)
 
 
 def test_no_damage_gets_past_or_crashes_the_reader(earlier, tmp_path):
-    contents, path = members(whole := bundle()), tmp_path / "fuzzed.zip"
+    whole = bundle()
+    contents = members(whole)
+    path = tmp_path / "fuzzed.zip"
     inside = [
         damaged(content).map(lambda new, name=name: zipped(contents | {name: new}))
         for name, content in contents.items()
@@ -229,7 +233,7 @@ def test_no_damage_gets_past_or_crashes_the_reader(earlier, tmp_path):
     def holds(content):
         path.write_bytes(content)
         with suppress(Refused):
-            verification.check(path)
+            verification.verify_bundle(path)
             assert members(content) | {"proofs.jsonl": b""} == contents | {"proofs.jsonl": b""}
 
     holds()

@@ -11,8 +11,15 @@ from attest.history.proofs.archives import MANIFEST, Format, zipped
 from attest.history.proofs.checkpoints import Checkpoint, Signer
 
 FORMAT = Format(format="attest-bundle", version=1)
-EVENTS, PROOFS, CHECKPOINT, KEY, SIGNATURE = "events.jsonl", "proofs.jsonl", "checkpoint", "key", "manifest.sig"
+
+EVENTS = "events.jsonl"
+PROOFS = "proofs.jsonl"
+CHECKPOINT = "checkpoint"
+KEY = "key"
+SIGNATURE = "manifest.sig"
 MEMBERS = (EVENTS, PROOFS, CHECKPOINT, KEY, MANIFEST, SIGNATURE)
+
+NODES_PER_CHUNK = 2000
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
@@ -42,27 +49,38 @@ def write(
     by: str,
     filters: dict[str, str],
 ) -> Iterator[bytes]:
-    digest = sha256()
+    """Streams the bundle's zip."""
+    events_hash = sha256()
 
-    def hashed() -> Iterator[bytes]:
+    def stream_and_hash_events() -> Iterator[bytes]:
         for chunk in events:
-            digest.update(chunk)
+            events_hash.update(chunk)
             yield chunk
 
-    def members() -> Iterator[tuple[str, Iterable[bytes]]]:
-        yield EVENTS, hashed()
-        yield PROOFS, iter(lambda: msgspec.json.Encoder().encode_lines(islice(nodes, 2000)), b"")
+    def generate_members() -> Iterator[tuple[str, Iterable[bytes]]]:
+        yield EVENTS, stream_and_hash_events()
+        yield PROOFS, _encode_nodes(nodes)
         yield CHECKPOINT, [str(checkpoint).encode()]
         yield KEY, [f"{signer.key}\n".encode()]
+
+        # Each member is written before the next is asked for, so the events' hash is complete here.
         manifest = Manifest(
-            **msgspec.structs.asdict(FORMAT),
+            format=FORMAT.format,
+            version=FORMAT.version,
             exported_at=at,
             exported_by=by,
             filters=filters,
             checkpoint=str(checkpoint),
-            events_sha256=digest.hexdigest(),
+            events_sha256=events_hash.hexdigest(),
         )
-        yield MANIFEST, [text := msgspec.json.encode(manifest) + b"\n"]
-        yield SIGNATURE, [signer.sign(text).encode()]
+        manifest_json = msgspec.json.encode(manifest) + b"\n"
+        yield MANIFEST, [manifest_json]
+        yield SIGNATURE, [signer.sign(manifest_json).encode()]
 
-    return zipped(members())
+    return zipped(generate_members())
+
+
+def _encode_nodes(nodes: Iterator[Node]) -> Iterator[bytes]:
+    encoder = msgspec.json.Encoder()
+    while chunk := encoder.encode_lines(islice(nodes, NODES_PER_CHUNK)):
+        yield chunk

@@ -1,4 +1,4 @@
-"""Finds a checkpoint or a key in whatever an auditor kept. Needs no Django."""
+"""Finds a checkpoint or a key in whatever an auditor saved. Needs no Django."""
 
 import email
 from pathlib import Path
@@ -6,43 +6,49 @@ from pathlib import Path
 import msgspec
 
 from attest.history.proofs import archives, bundle
-from attest.history.proofs.archives import MAX_SMALL_MEMBER
 
 
-class Sent(msgspec.Struct):
-    """What the API answers, or what a webhook is sent as its `data`."""
+class CheckpointMessage(msgspec.Struct):
+    """What the API answers. A webhook is sent the same as its `data`."""
 
     key: str = ""
     checkpoint: str = ""
-    data: "Sent | None" = None
+    data: "CheckpointMessage | None" = None
 
 
-def text_of(path: Path) -> str:
-    """Of a bundle, a JSON message, a saved e-mail or a text. Only its signature vouches for what is found there."""
+def extract_text(path: Path) -> str:
+    """Reads a bundle, a JSON message, a saved e-mail or plain text. Only its signature vouches for what is there."""
     with path.open("rb") as file:
-        content = file.read(MAX_SMALL_MEMBER)
-    parts = _in_bundle(path) if content.startswith(b"PK\3\4") else _in_json(content) or _in_mail(content)
-    return "\n".join(part.decode("utf-8-sig", "replace") for part in parts)
+        content = file.read(archives.MAX_SMALL_MEMBER)
+
+    if content.startswith(archives.HEADER_SIGNATURE):
+        parts = _extract_from_bundle(path)
+    else:
+        parts = _extract_from_json(content) or _extract_from_mail(content)
+    return "\n".join(part.decode("utf-8-sig", errors="replace") for part in parts)
 
 
-def _in_bundle(path: Path) -> list[bytes]:
+def _extract_from_bundle(path: Path) -> list[bytes]:
     with archives.opened(path) as archive:
         return [archive.read(name) for name in (bundle.KEY, bundle.CHECKPOINT) if name in archive.names]
 
 
-def _in_json(content: bytes) -> list[bytes]:
+def _extract_from_json(content: bytes) -> list[bytes]:
     try:
-        sent = msgspec.json.decode(content, type=Sent)
-    except archives.DAMAGE:
+        message = msgspec.json.decode(content, type=CheckpointMessage)
+    except archives.READ_ERRORS:
         return []
-    sent = sent.data or sent
-    return [sent.key.encode(), sent.checkpoint.encode()]
+
+    if message.data:
+        message = message.data
+    return [message.key.encode(), message.checkpoint.encode()]
 
 
-def _in_mail(content: bytes) -> list[bytes]:
+def _extract_from_mail(content: bytes) -> list[bytes]:
     """A text with no headers is a message too: all of it is the body."""
     try:
-        payloads = [part.get_payload(decode=True) for part in email.message_from_bytes(content).walk()]
+        message = email.message_from_bytes(content)
+        payloads = [part.get_payload(decode=True) for part in message.walk()]
     except RecursionError:
         return []
     return [payload for payload in payloads if isinstance(payload, bytes)]

@@ -12,12 +12,21 @@ from msgspec.structs import replace
 
 from attest.core.errors import Refused
 
-ED25519 = b"\1"
-NAME, DIGIT = r"[!-*,-~]{1,200}", "[A-Za-z0-9+/]"
-KEY = re.compile(rf"({NAME})\+[0-9a-f]{{8}}\+({DIGIT}{{44}})")
-SIGNATURE = re.compile(rf"— {NAME} ({DIGIT}{{91}}=)\n")
-# Its signature repeats its name, which tells where it starts after a quotation mark or a tag.
-CHECKPOINT = re.compile(rf"({NAME}+)\n(0|[1-9][0-9]{{0,17}})\n({DIGIT}{{43}}=)\n\n(— \1 {DIGIT}{{91}}=\n)")
+ED25519_PREFIX = b"\1"
+KEY_ID_SIZE = 4
+
+NAME = r"[!-*,-~]{1,200}"  # printable ASCII, without spaces and plus signs
+BASE64 = "[A-Za-z0-9+/]"
+KEY_PATTERN = re.compile(rf"(?P<name>{NAME})\+[0-9a-f]{{8}}\+(?P<key>{BASE64}{{44}})")
+SIGNATURE_PATTERN = re.compile(rf"— {NAME} (?P<signature>{BASE64}{{91}}=)\n")
+# The signature repeats the origin, which tells where the checkpoint starts after a quotation mark or a tag.
+CHECKPOINT_PATTERN = re.compile(
+    rf"(?P<origin>{NAME}+)\n"
+    r"(?P<size>0|[1-9][0-9]{0,17})\n"
+    rf"(?P<root>{BASE64}{{43}}=)\n"
+    r"\n"
+    rf"(?P<signature>— (?P=origin) {BASE64}{{91}}=\n)"
+)
 
 
 class Key(Struct, frozen=True):
@@ -28,25 +37,41 @@ class Key(Struct, frozen=True):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        if (match := KEY.search(text)) and str(key := cls(match[1], b64decode(match[2])[1:])) == match[0]:
-            return key
+        """Finds a key amid other text."""
+        match = KEY_PATTERN.search(text)
+        if match:
+            public = b64decode(match["key"])[len(ED25519_PREFIX) :]
+            key = cls(name=match["name"], public=public)
+            # Writing it out again checks its id and its algorithm.
+            if str(key) == match[0]:
+                return key
         raise Refused("This is no key: expected NAME+ID+BASE64, as in a bundle's file `key`.")
 
     def __str__(self) -> str:
-        return f"{self.name}+{self.id.hex()}+{b64encode(ED25519 + self.public).decode()}"
+        encoded = b64encode(ED25519_PREFIX + self.public).decode()
+        return f"{self.name}+{self.id.hex()}+{encoded}"
 
     @property
     def id(self) -> bytes:
-        return sha256(f"{self.name}\n".encode() + ED25519 + self.public).digest()[:4]
+        digest = sha256(f"{self.name}\n".encode() + ED25519_PREFIX + self.public).digest()
+        return digest[:KEY_ID_SIZE]
 
-    def line(self, signature: bytes) -> str:
-        return f"— {self.name} {b64encode(self.id + signature).decode()}\n"
+    def format_signature(self, signature: bytes) -> str:
+        encoded = b64encode(self.id + signature).decode()
+        return f"— {self.name} {encoded}\n"
 
-    def signed(self, text: bytes, line: str) -> bool:
-        if not (match := SIGNATURE.fullmatch(line)) or self.line(signature := b64decode(match[1])[4:]) != line:
+    def has_signed(self, content: bytes, signature_line: str) -> bool:
+        match = SIGNATURE_PATTERN.fullmatch(signature_line)
+        if not match:
             return False
+
+        # Writing it out again checks the name and the key's id.
+        signature = b64decode(match["signature"])[KEY_ID_SIZE:]
+        if self.format_signature(signature) != signature_line:
+            return False
+
         try:
-            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, text)
+            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, content)
         except InvalidSignature:
             return False
         return True
@@ -62,32 +87,42 @@ class Checkpoint(Struct, frozen=True):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Finds it amid other text too, such as the message that it came in."""
-        if not (match := CHECKPOINT.search("".join(f"{line.strip()}\n" for line in text.splitlines()))):
+        """Finds a checkpoint amid other text, such as the message that it came in."""
+        normalized = "".join(f"{line.strip()}\n" for line in text.splitlines())
+        match = CHECKPOINT_PATTERN.search(normalized)
+        if not match:
             raise Refused("This is no checkpoint: expected a name, a size, a hash, an empty line and a signature.")
-        return cls(match[1], int(match[2]), b64decode(match[3]), match[4])
+
+        return cls(
+            origin=match["origin"],
+            size=int(match["size"]),
+            root=b64decode(match["root"]),
+            signature=match["signature"],
+        )
 
     def __str__(self) -> str:
         return f"{self.text}\n{self.signature}"
 
     @property
     def text(self) -> str:
+        """The lines that are signed."""
         return f"{self.origin}\n{self.size}\n{b64encode(self.root).decode()}\n"
 
     def signed_by(self, key: Key) -> bool:
-        return self.origin == key.name and key.signed(self.text.encode(), self.signature)
+        return self.origin == key.name and key.has_signed(self.text.encode(), self.signature)
 
 
 class Signer:
     def __init__(self, seed: bytes) -> None:
-        self._private = Ed25519PrivateKey.from_private_bytes(seed)
-        public = self._private.public_key().public_bytes_raw()
+        self._private_key = Ed25519PrivateKey.from_private_bytes(seed)
+        public = self._private_key.public_key().public_bytes_raw()
         # Named after its key, so that a log keeps its name when it moves to another address.
-        self.key = Key(f"attest/{public[:8].hex()}", public)
+        self.key = Key(name=f"attest/{public[:8].hex()}", public=public)
 
-    def sign(self, text: bytes) -> str:
-        return self.key.line(self._private.sign(text))
+    def sign(self, content: bytes) -> str:
+        """Returns the signature line for this content."""
+        return self.key.format_signature(self._private_key.sign(content))
 
-    def checkpoint(self, size: int, root: bytes) -> Checkpoint:
-        unsigned = Checkpoint(self.key.name, size, root)
+    def sign_checkpoint(self, size: int, root: bytes) -> Checkpoint:
+        unsigned = Checkpoint(origin=self.key.name, size=size, root=root)
         return replace(unsigned, signature=self.sign(unsigned.text.encode()))

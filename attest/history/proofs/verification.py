@@ -13,110 +13,148 @@ from attest.history.proofs import archives, bundle
 from attest.history.proofs.archives import MANIFEST, Archive
 from attest.history.proofs.bundle import Manifest, Node
 from attest.history.proofs.checkpoints import Checkpoint, Key
-from attest.history.proofs.tree import Frontier
+from attest.history.proofs.tree import HASH_SIZE, Frontier
 
 # How far past the bundle's stated end to look for an event, only to tell an insertion from an edit.
 LOOK_AHEAD = 10_000
 
 
-class Verified(msgspec.Struct, frozen=True):
+class VerifiedBundle(msgspec.Struct, frozen=True):
     manifest: Manifest
     checkpoint: Checkpoint
     key: Key
-    events: int
+    event_count: int
 
 
-class Placed(msgspec.Struct, gc=False):
+class VerifiedEvents(msgspec.Struct, frozen=True):
+    count: int
+    earlier_root: bytes | None  # the tree's root at the earlier checkpoint's size, if the proofs stop at that size
+
+
+class EventPosition(msgspec.Struct, gc=False):
+    """The only field of an event that is read here."""
+
     position: int
 
 
-def check(path: Path, earlier: Checkpoint | None = None, trusted: Key | None = None) -> Verified:
+_event_decoder = msgspec.json.Decoder(EventPosition)
+_node_decoder = msgspec.json.Decoder(Node)
+
+
+def verify_bundle(path: Path, earlier: Checkpoint | None = None, trusted_key: Key | None = None) -> VerifiedBundle:
+    """Refuses a bundle that does not hold: in itself, or against the earlier checkpoint or the key, if given."""
     with archives.opened(path) as archive:
         manifest = archive.manifest(bundle.FORMAT, Manifest)
         archive.expect(bundle.MEMBERS)
-        key, checkpoint = _signed(archive, manifest, trusted)
-        events, root_then = _walk(archive, manifest, checkpoint, earlier.size if earlier else 0)
+
+        key_text = archive.read(bundle.KEY).decode()
+        checkpoint_text = archive.read(bundle.CHECKPOINT).decode()
+        manifest_signature = archive.read(bundle.SIGNATURE).decode()
+        key = Key.read(key_text)
+        checkpoint = Checkpoint.read(checkpoint_text)
+
+        if trusted_key and key != trusted_key:
+            raise Refused(f"The bundle is signed with another key than the one you gave: {key}")
+
+        # `read` skips any text around them, which a bundle must not have.
+        are_verbatim = key_text == f"{key}\n" and checkpoint_text == str(checkpoint)
+        if not are_verbatim or not checkpoint.signed_by(key):
+            raise Refused("The checkpoint's signature does not hold: the checkpoint or the key was altered.")
+        if not key.has_signed(archive.read(MANIFEST), manifest_signature) or manifest.checkpoint != checkpoint_text:
+            raise Refused("The manifest's signature does not hold: it was altered, or belongs to another bundle.")
+
+        events = _verify_events(archive, manifest, checkpoint, earlier_size=earlier.size if earlier else 0)
+
     if earlier:
-        _check_grew_from(earlier, root_then, checkpoint, key)
-    return Verified(manifest, checkpoint, key, events)
+        _verify_consistency(earlier, events.earlier_root, checkpoint, key)
+    return VerifiedBundle(manifest=manifest, checkpoint=checkpoint, key=key, event_count=events.count)
 
 
-def _signed(archive: Archive, manifest: Manifest, trusted: Key | None) -> tuple[Key, Checkpoint]:
-    key_text, note, signature = (
-        archive.read(name).decode() for name in (bundle.KEY, bundle.CHECKPOINT, bundle.SIGNATURE)
-    )
-    key, checkpoint = Key.read(key_text), Checkpoint.read(note)
-    if trusted and key != trusted:
-        raise Refused(f"The bundle is signed with another key than the one you gave: {key}")
-    if not checkpoint.signed_by(key) or (key_text, note) != (f"{key}\n", str(checkpoint)):
-        raise Refused("The checkpoint's signature does not hold: the checkpoint or the key was altered.")
-    if not key.signed(archive.read(MANIFEST), signature) or manifest.checkpoint != note:
-        raise Refused("The manifest's signature does not hold: it was altered, or belongs to another bundle.")
-    return key, checkpoint
+def _verify_events(archive: Archive, manifest: Manifest, checkpoint: Checkpoint, earlier_size: int) -> VerifiedEvents:
+    """Builds the tree from the proofs, and checks each event against its leaf on the way."""
+    lines = archive.lines(bundle.EVENTS)
+    nodes = _read_nodes(archive)
+    tree = Frontier()
+    events_hash = sha256()
+    count = 0
+    earlier_root = tree.root() if earlier_size == 0 else None
 
-
-def _walk(archive: Archive, manifest: Manifest, checkpoint: Checkpoint, then: int) -> tuple[int, bytes | None]:
-    """The number of events, and the root that the tree had at the size `then` if the proofs pass through it."""
-    tree, digest, count = Frontier(), sha256(), 0
-    lines, nodes = archive.lines(bundle.EVENTS), _nodes(archive)
-    root_then = tree.root() if then == 0 else None
-    place = msgspec.json.Decoder(Placed).decode
     for node in nodes:
-        if not tree.fits(node.size) or len(node.hash) != 32 or (node.shown and node.size > 1):
+        if not tree.fits(node.size) or len(node.hash) != HASH_SIZE or (node.shown and node.size > 1):
             raise Refused(f"The proofs were altered: no such subtree can start at event {node.start}.")
+
         if node.shown:
             line = next(lines, b"")
-            if _leaf(line) != node.hash:
-                raise Refused(_what_happened(node, line, nodes, lines))
-            if (position := place(line).position) != node.start:
+            if _hash_line(line) != node.hash:
+                raise Refused(_describe_mismatch(node, line, nodes, lines))
+
+            position = _event_decoder.decode(line).position
+            if position != node.start:
                 raise Refused(f"Events were reordered: event {position} stands in the place of event {node.start}.")
-            digest.update(line)
+
+            events_hash.update(line)
             count += 1
+
         tree.add(node.hash, node.size)
-        if tree.size == then:
-            root_then = tree.root()
+        if tree.size == earlier_size:
+            earlier_root = tree.root()
+
     if tree.size < checkpoint.size:
         raise Refused(f"The tail was cut: the checkpoint covers {checkpoint.size} events, the proofs {tree.size}.")
     if next(lines, None) or tree.size > checkpoint.size:
         raise Refused("An event was inserted at the end: the checkpoint does not cover it.")
     if tree.root() != checkpoint.root:
         raise Refused("Events were edited along with their hashes: they do not give the checkpoint's root.")
-    if digest.hexdigest() != manifest.events_sha256:
+    if events_hash.hexdigest() != manifest.events_sha256:
         raise Refused("Events were removed or inserted after the export: they are not those that the manifest signs.")
-    return count, root_then
+    return VerifiedEvents(count=count, earlier_root=earlier_root)
 
 
-def _nodes(archive: Archive) -> Iterator[Node]:
+def _read_nodes(archive: Archive) -> Iterator[Node]:
+    """Yields the proofs' nodes, and refuses one that does not start where the one before it ended."""
     end = 0
-    for node in map(msgspec.json.Decoder(Node).decode, archive.lines(bundle.PROOFS)):
+    for line in archive.lines(bundle.PROOFS):
+        node = _node_decoder.decode(line)
         if node.start != end or node.size < 1:
             raise Refused(f"The proofs break at event {end}: an event was removed, inserted or reordered there.")
         end += node.size
         yield node
 
 
-def _leaf(line: bytes) -> bytes:
+def _hash_line(line: bytes) -> bytes:
     return leaf_hash(line.removesuffix(b"\n"))
 
 
-def _what_happened(due: Node, line: bytes, nodes: Iterator[Node], lines: Iterator[bytes]) -> str:
-    """An edit, removal, insertion or reordering: is this line due later, and does the due event come later?"""
+def _describe_mismatch(expected: Node, line: bytes, later_nodes: Iterator[Node], later_lines: Iterator[bytes]) -> str:
+    """Tells an edit, a removal, an insertion and a reordering apart.
+
+    It asks two things: does this line belong later, and does the expected event come later?
+    """
     if not line:
-        return f"The tail was cut: event {due.start} and all after it were removed."
-    found, belongs_at, left = _leaf(line), None, LOOK_AHEAD
-    for node in nodes:
-        left += 1
-        if node.hash == found:
-            belongs_at = node.start
-    comes_later = due.hash in map(_leaf, islice(lines, left))
-    if belongs_at is None:
-        return f"An event was inserted before event {due.start}." if comes_later else f"Event {due.start} was edited."
-    if comes_later:
-        return f"Events were reordered: event {belongs_at} stands in the place of event {due.start}."
-    return f"Event {due.start} was removed."
+        return f"The tail was cut: event {expected.start} and all after it were removed."
+
+    line_hash = _hash_line(line)
+    line_belongs_at = None
+    nodes_left = 0
+    for node in later_nodes:
+        nodes_left += 1
+        if node.hash == line_hash:
+            line_belongs_at = node.start
+
+    candidates = islice(later_lines, nodes_left + LOOK_AHEAD)
+    expected_comes_later = any(_hash_line(candidate) == expected.hash for candidate in candidates)
+
+    if line_belongs_at is not None and expected_comes_later:
+        return f"Events were reordered: event {line_belongs_at} stands in the place of event {expected.start}."
+    if line_belongs_at is not None:
+        return f"Event {expected.start} was removed."
+    if expected_comes_later:
+        return f"An event was inserted before event {expected.start}."
+    return f"Event {expected.start} was edited."
 
 
-def _check_grew_from(earlier: Checkpoint, root_then: bytes | None, checkpoint: Checkpoint, key: Key) -> None:
+def _verify_consistency(earlier: Checkpoint, earlier_root: bytes | None, checkpoint: Checkpoint, key: Key) -> None:
+    """Refuses unless the log has only grown since the earlier checkpoint."""
     if not earlier.signed_by(key):
         raise Refused(
             "The bundle's key did not sign the earlier checkpoint: the log was rewritten and signed again with a "
@@ -127,12 +165,12 @@ def _check_grew_from(earlier: Checkpoint, root_then: bytes | None, checkpoint: C
             f"The log had {earlier.size} events at the earlier checkpoint and has {checkpoint.size} in the bundle: "
             "its tail was cut or an old backup was restored, unless the bundle is the older of the two."
         )
-    if root_then is None:
+    if earlier_root is None:
         raise Refused(
             "The log has no record of the earlier checkpoint, so this extract cannot be held against it: an old "
             "backup was restored, or the log was rewritten. A bundle with no filter can be held against any."
         )
-    if root_then != earlier.root:
+    if earlier_root != earlier.root:
         raise Refused(
             f"The first {earlier.size} events are not those of the earlier checkpoint: the log was rewritten and "
             "signed again, or an old backup was restored and written to since."
