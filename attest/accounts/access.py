@@ -19,18 +19,21 @@ class SignedIn(HttpRequest):
     user: Person
 
 
-def only(*roles: Role) -> Callable[[View], View]:
-    def guard(view: View) -> View:
+def role_required(*roles: Role) -> Callable[[View], View]:
+    """Returns a view decorator that refuses anyone who has none of these roles."""
+    audience = " and ".join(f"{role}s" for role in roles)
+
+    def decorator(view: View) -> View:
         @wraps(view)
-        def guarded(request: SignedIn, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        def wrapper(request: SignedIn, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if request.user.role not in roles:
-                raise Forbidden(f"This page is for {' and '.join(f'{role}s' for role in roles)}.")
+                raise Forbidden(f"This page is for {audience}.")
             return view(request, *args, **kwargs)
 
-        return guarded
+        return wrapper
 
-    return guard
+    return decorator
 
 
-for_admins = only(Role.ADMIN)
-for_auditors = only(Role.AUDITOR, Role.ADMIN)
+for_admins = role_required(Role.ADMIN)
+for_auditors = role_required(Role.AUDITOR, Role.ADMIN)

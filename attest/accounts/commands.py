@@ -5,6 +5,7 @@ import click
 from attest.accounts.actions import people, teams, tokens
 from attest.accounts.auth import admission, links
 from attest.accounts.models import Role, Scope, Token
+from attest.accounts.selectors import get_person, usable_tokens
 from attest.history.events import OPERATOR
 
 
@@ -23,18 +24,20 @@ def add_person(email: str, role: str | None, name: str) -> None:
     click.echo(f"{person.email} has the role {person.role}.")
 
 
-@user.command()
+@user.command("link")
 @click.argument("email")
-def link(email: str) -> None:
+def print_link(email: str) -> None:
     """Print a link that signs the person in once, within 15 minutes."""
-    click.echo(links.for_person(admission.known(email, actor=OPERATOR), actor=OPERATOR))
+    person = admission.get_or_add_person(email, actor=OPERATOR)
+    click.echo(links.for_person(person, actor=OPERATOR))
 
 
 @user.command()
 @click.argument("email")
 def deactivate(email: str) -> None:
     """End a person's access. The fallback owner stands in for their documents."""
-    people.deactivate(person := admission.known(email, actor=OPERATOR), actor=OPERATOR)
+    person = admission.get_or_add_person(email, actor=OPERATOR)
+    people.deactivate(person, actor=OPERATOR)
     click.echo(f"{person.email} is deactivated.")
 
 
@@ -42,7 +45,8 @@ def deactivate(email: str) -> None:
 @click.argument("email")
 def reactivate(email: str) -> None:
     """Let a deactivated person sign in again."""
-    people.reactivate(person := people.get(email), actor=OPERATOR)
+    person = get_person(email)
+    people.reactivate(person, actor=OPERATOR)
     click.echo(f"{person.email} is active.")
 
 
@@ -56,14 +60,15 @@ def team() -> None:
 @click.argument("emails", metavar="EMAIL...", nargs=-1, required=True)
 def add_members(name: str, emails: tuple[str, ...]) -> None:
     """Add people to a team. Anyone without an account gets one, as a member."""
-    joined = teams.add(name, emails, actor=OPERATOR)
-    click.echo(f"{joined.name}: {', '.join(joined.members.order_by('email').values_list('email', flat=True))}")
+    saved_team = teams.add(name, emails, actor=OPERATOR)
+    members = ", ".join(member.email for member in saved_team.members.order_by("email"))
+    click.echo(f"{saved_team.name}: {members}")
 
 
-@team.command()
+@team.command("remove")
 @click.argument("name", metavar="TEAM")
 @click.argument("email")
-def remove(name: str, email: str) -> None:
+def remove_member(name: str, email: str) -> None:
     """Take a person out of a team."""
     teams.remove(name, email, actor=OPERATOR)
     click.echo(f"{email} has left {name}.")
@@ -74,25 +79,32 @@ def token() -> None:
     """Create, list and revoke API tokens."""
 
 
-@token.command()
+@token.command("create")
 @click.argument("name")
 @click.option("--scope", "scopes", type=click.Choice(Scope.values), multiple=True, required=True)
 @click.option("--user", "email", metavar="EMAIL", help="The person that it acts for. reviews:write needs one.")
-def create(name: str, scopes: tuple[str, ...], email: str | None) -> None:
+def create_token(name: str, scopes: tuple[str, ...], email: str | None) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
-    person = None if email is None else admission.known(email, actor=OPERATOR)
-    click.echo(tokens.create(name, scopes, person, actor=OPERATOR))
+    person = None
+    if email is not None:
+        person = admission.get_or_add_person(email, actor=OPERATOR)
+
+    secret = tokens.create(name, scopes, person, actor=OPERATOR)
+    click.echo(secret)
 
 
 @token.command("list")
 def list_tokens() -> None:
     """Print the prefix, name, person and scopes of each token in use, separated by tabs."""
-    for one in tokens.usable().order_by("id"):
-        click.echo("\t".join([one.prefix, one.name, one.person.email if one.person else "-", " ".join(one.scopes)]))
+    for api_token in usable_tokens().order_by("id"):
+        email = api_token.person.email if api_token.person else "-"
+        scopes = " ".join(api_token.scopes)
+        click.echo("\t".join([api_token.prefix, api_token.name, email, scopes]))
 
 
-@token.command()
+@token.command("revoke")
 @click.argument("key", metavar="PREFIX_OR_NAME")
-def revoke(key: str) -> None:
+def revoke_token(key: str) -> None:
     """Stop a token from working."""
-    click.echo(f"Revoked {tokens.revoke(key, Token.objects.all(), actor=OPERATOR)}.")
+    name = tokens.revoke(key, among=Token.objects.all(), actor=OPERATOR)
+    click.echo(f"Revoked {name}.")

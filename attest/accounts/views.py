@@ -1,59 +1,104 @@
-"""A person's own pages, and the admins' page of tokens."""
+"""A person's own pages, and the admins' page of tokens. The button that was pressed names its action in `do`."""
 
-from functools import partial
-
+from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from attest.accounts.access import SignedIn, for_admins
 from attest.accounts.actions import people, tokens
-from attest.accounts.auth import throttle, views
-from attest.accounts.forms import DelegateForm, NameForm, NewPasswordForm, PasswordForm, TokenForm
+from attest.accounts.auth import passwords, sessions
+from attest.accounts.forms import ChangePasswordForm, DelegateForm, NameForm, SetPasswordForm, TokenForm
 from attest.accounts.models import Person, Token
-from attest.accounts.page_forms import Actions
-from attest.core.errors import Refused
-from attest.history.events import Actor
+from attest.accounts.selectors import usable_tokens
+from attest.core.forms import shown_on
+
+
+def reload_with_message(request: HttpRequest, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return HttpResponseRedirect(request.get_full_path())
 
 
 def account(request: SignedIn) -> HttpResponse:
-    me, actions = request.user, Actions(request)
-    actions.form("name", NameForm, partial(people.add, me.email), "Your name is saved.", initial={"name": me.name})
-    if not me.needs_provider:
-        # Someone who has forgotten their password signs in another way, and then sets a new one.
-        kind = PasswordForm if me.has_password and not views.happened_just_now(request) else NewPasswordForm
-        actions.form("password", kind, partial(_set_password, request), "Your password is saved.")
-    offer_delegates(actions, me)
-    return actions.respond("accounts/account.html", person=me)
+    person = request.user
+    actor = person.acting()
+    action = request.POST.get("do")
 
+    # Someone who has forgotten their password signs in another way, and then sets a new one.
+    needs_current_password = person.has_password and not sessions.is_recent(request)
+    password_form_class = ChangePasswordForm if needs_current_password else SetPasswordForm
 
-def offer_delegates(actions: Actions, person: Person) -> None:
-    actions.form("delegate", DelegateForm, partial(people.add_delegate, person), "The delegate is added.")
-    actions.button("undelegate", partial(people.remove_delegate, person), "The delegate is removed.", "email")
+    name_form = NameForm(initial={"name": person.name})
+    password_form = password_form_class()
+    delegate_form = DelegateForm()
 
+    if action == "name":
+        name_form = NameForm(request.POST)
+        if name_form.is_valid():
+            with shown_on(name_form):
+                people.add(person.email, name=name_form.cleaned_data["name"], actor=actor)
+                return reload_with_message(request, "Your name is saved.")
 
-def own_tokens(request: SignedIn) -> HttpResponse:
-    return _tokens(request, tokens.usable().filter(person=request.user), request.user)
+    elif action == "password" and not person.needs_provider:
+        password_form = password_form_class(request.POST)
+        if password_form.is_valid():
+            with shown_on(password_form):
+                if needs_current_password:
+                    passwords.check_current(request, person, password_form.cleaned_data["current"])
+                people.set_password(person, password_form.cleaned_data["password"], actor=actor)
+                update_session_auth_hash(request, person)
+                return reload_with_message(request, "Your password is saved.")
 
+    elif action == "delegate":
+        delegate_form = DelegateForm(request.POST)
+        if delegate_form.is_valid():
+            with shown_on(delegate_form):
+                people.add_delegate(person, delegate_form.cleaned_data["email"], actor=actor)
+                return reload_with_message(request, "The delegate is added.")
 
-@for_admins
-def all_tokens(request: SignedIn) -> HttpResponse:
-    return _tokens(request, tokens.usable(), None)
+    elif action == "undelegate":
+        people.remove_delegate(person, request.POST.get("email", ""), actor=actor)
+        return reload_with_message(request, "The delegate is removed.")
+
+    context = {
+        "person": person,
+        "name_form": name_form,
+        "password_form": password_form,
+        "delegate_form": delegate_form,
+    }
+    return render(request, "accounts/account.html", context)
 
 
 @never_cache
-def _tokens(request: SignedIn, listed: QuerySet[Token], person: Person | None) -> HttpResponse:
-    actions = Actions(request)
-    secret = actions.form("create", TokenForm, partial(tokens.create, person=person), "", person=person)
-    actions.button("revoke", partial(tokens.revoke, among=listed), "“{}” is revoked.", "key")
-    return actions.respond("accounts/tokens.html", secret, tokens=listed.order_by("-id"), person=person)
+def own_tokens(request: SignedIn) -> HttpResponse:
+    return _tokens_page(request, usable_tokens().filter(person=request.user), person=request.user)
 
 
-def _set_password(request: SignedIn, password: str, current: str | None = None, *, actor: Actor) -> None:
-    if current is not None:
-        with throttle.guess(request, "password", request.user.email):
-            if not request.user.check_password(current):
-                raise Refused("That is not your present password.", "current")
-    people.set_password(request.user, password, actor=actor)
-    update_session_auth_hash(request, request.user)
+@for_admins
+@never_cache
+def all_tokens(request: SignedIn) -> HttpResponse:
+    return _tokens_page(request, usable_tokens(), person=None)
+
+
+def _tokens_page(request: SignedIn, listed: QuerySet[Token], person: Person | None) -> HttpResponse:
+    """Only a listed token can be revoked. A new token acts for `person`."""
+    actor = request.user.acting()
+    action = request.POST.get("do")
+    form = TokenForm(person=person)
+    secret = None
+
+    if action == "create":
+        form = TokenForm(request.POST, person=person)
+        if form.is_valid():
+            with shown_on(form):
+                # The secret is shown in this response: to cross a redirect it would have to be stored.
+                secret = tokens.create(form.cleaned_data["name"], form.cleaned_data["scopes"], person, actor=actor)
+
+    elif action == "revoke":
+        name = tokens.revoke(request.POST.get("key", ""), among=listed, actor=actor)
+        return reload_with_message(request, f"“{name}” is revoked.")
+
+    context = {"form": form, "secret": secret, "tokens": listed.order_by("-id"), "person": person}
+    return render(request, "accounts/tokens.html", context)

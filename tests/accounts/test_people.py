@@ -9,10 +9,11 @@ from attest.accounts import ownership
 from attest.accounts.actions import people, tokens
 from attest.accounts.auth import links
 from attest.accounts.models import Person, Team, Token
+from attest.accounts.selectors import get_person
 from attest.core.errors import Forbidden, Refused
 from attest.documents import register
 from attest.documents.models import Entry
-from attest.history.events import OPERATOR
+from attest.history.events import OPERATOR, SYSTEM, Actor
 from attest.history.models import LogEntry
 from tests import make
 
@@ -100,8 +101,8 @@ def test_documents_are_not_handed_to_nobody(root, heir):
     make.team("#solo", make.person())
     make.person("gone@example.org", is_active=False)
     make.lapsed()
-    assert root.post(ADA, {"do": "deactivate", "heir": heir}).context["forms"]["deactivate"].errors
-    assert (people.get("ada@example.org").is_active, register.get("handbook").owner) == (True, "ada@example.org")
+    assert root.post(ADA, {"do": "deactivate", "heir": heir}).context["deactivate_form"].errors
+    assert (get_person("ada@example.org").is_active, register.get("handbook").owner) == (True, "ada@example.org")
 
 
 def test_an_admins_sign_in_link_is_on_record(root, client):
@@ -114,14 +115,14 @@ def test_an_admins_sign_in_link_is_on_record(root, client):
 def test_empty_teams_are_listed_with_the_most_lapsed_first_until_filled(root):
     for id, owner in enumerate(["#library", "#platform", "#platform", "ada@example.org", ""]):
         make.lapsed(str(id), owner)
-    assert [(one.owner, one.lapsed) for one in root.get("/people/teams").context["empty"]] == [
+    assert [(holding.owner, holding.lapsed) for holding in root.get("/people/teams").context["empty_teams"]] == [
         ("#platform", 2),
         ("#library", 1),
     ]
     root.post(PLATFORM, {"do": "add", "emails": '"Example, Bob" <Bob@example.org>; cy@example.org di@example.org\r\n'})
     assert ownership.people_behind("#platform") == {"bob@example.org", "cy@example.org", "di@example.org"}
-    assert [one.owner for one in root.get("/people/teams").context["empty"]] == ["#library"]
-    assert [one.owner for one in root.get("/people").context["unlisted"]] == ["ada@example.org"]
+    assert [holding.owner for holding in root.get("/people/teams").context["empty_teams"]] == ["#library"]
+    assert [holding.owner for holding in root.get("/people").context["without_account"]] == ["ada@example.org"]
 
 
 def test_one_bad_address_adds_nobody_to_a_team(root):
@@ -131,7 +132,8 @@ def test_one_bad_address_adds_nobody_to_a_team(root):
 
 
 def test_a_lead_is_a_member_and_stops_leading_on_leaving(root):
-    make.team("#platform", ada := make.person())
+    ada = make.person()
+    make.team("#platform", ada)
     assert root.post(PLATFORM, {"do": "lead", "email": "root@example.org"}).status_code == 400
     root.post(PLATFORM, {"do": "lead", "email": ada.email})
     assert Team.objects.get().lead == ada
@@ -144,7 +146,7 @@ def test_a_delegate_answers_for_a_person_until_removed():
     ada, bob = make.signed_in(make.person()), make.person("bob@example.org")
     make.lapsed()
     for email in ("ada@example.org", "stranger@example.org"):
-        assert ada.post("/account", {"do": "delegate", "email": email}).context["forms"]["delegate"].errors
+        assert ada.post("/account", {"do": "delegate", "email": email}).context["delegate_form"].errors
     ada.post("/account", {"do": "delegate", "email": "Bob@example.org"})
     assert (Entry.objects.answered_by(bob.email).count(), last_event().kind) == (1, "delegate_added")
     assert "You act for ada@example.org" in make.signed_in(bob).get("/account").text
@@ -155,7 +157,7 @@ def test_a_delegate_answers_for_a_person_until_removed():
 def test_a_name_stays_text_and_brings_no_role_with_it(root):
     name = "<script>=SUM(A1) {0}"
     make.signed_in(make.person()).post("/account", {"do": "name", "name": name, "role": "admin"})
-    assert (people.get("ada@example.org").name, people.get("ada@example.org").role) == (name, "member")
+    assert (get_person("ada@example.org").name, get_person("ada@example.org").role) == (name, "member")
     assert all("&lt;script&gt;=SUM(A1) {0}" in root.get(path).text for path in ("/people?q=script", ADA))
 
 
@@ -175,6 +177,52 @@ def test_only_admins_make_tokens_for_no_person_and_nobody_for_someone_else():
     for person, maker in [(None, ada), (admin, ada), (ada, admin)]:
         with pytest.raises(Forbidden):
             tokens.create("script", ["factors:read"], person, actor=maker.acting())
+
+
+@pytest.mark.parametrize(
+    "actor", [SYSTEM, Actor(via="cli"), Actor(via="import"), Actor(via="web"), Actor(via="api", name="Token search")]
+)
+def test_an_actor_with_no_address_makes_no_token_unless_it_is_the_operator(actor):
+    for person in (None, make.admin()):
+        with pytest.raises(Forbidden):
+            tokens.create("script", ["factors:read"], person, actor=actor)
+        tokens.create("script", ["factors:read"], person, actor=OPERATOR)
+    assert Token.objects.count() == 2
+
+
+def test_a_deactivated_admin_makes_no_token():
+    leaver = make.person(role="admin", is_active=False)
+    for person in (None, leaver):
+        with pytest.raises(Forbidden):
+            tokens.create("script", ["factors:read"], person, actor=leaver.acting())
+
+
+@pytest.mark.parametrize(
+    ("path", "data", "focused"),
+    [
+        ("/account", {"do": "name", "name": "x" * 201}, "id_name"),
+        ("/account", {"do": "delegate", "email": "nobody@example.org"}, "id_email"),
+        ("/people", {"do": "add", "email": "new@example.org", "name": "x" * 201, "role": "member"}, "id_name"),
+        (ADA, {"do": "delegate", "email": "nobody@example.org"}, "id_email"),
+        (ADA, {"do": "hand_over", "heir": "#nobody"}, "id_heir"),
+        (ADA, {"do": "deactivate", "heir": "#nobody"}, "deactivate_heir"),
+        ("/people/teams", {"do": "add", "name": "#platform", "emails": "oops"}, "id_name"),
+        (PLATFORM, {"do": "add", "emails": "oops"}, "id_emails"),
+        ("/people/tokens", {"do": "create", "name": "Search"}, "id_scopes_0"),
+    ],
+)
+def test_a_form_with_errors_comes_back_as_typed_and_takes_the_focus(root, path, data, focused):
+    make.person()
+    make.lapsed()
+    page = root.post(path, data).text
+
+    first_focused = re.search(r"<[^<>]* autofocus[^<>]*>", page)[0]
+    assert f'id="{focused}"' in first_focused
+    assert all(value in page for value in data.values())
+
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert "autofocus" not in root.get(path).text
 
 
 @pytest.mark.parametrize(
@@ -214,7 +262,8 @@ def test_each_page_makes_a_fixed_number_of_queries(root):
 
     def queries_after_adding(numbers):
         for number in numbers:
-            make.team(f"#t{number}", person := make.person(f"{number}@example.org"), ada, lead=person)
+            person = make.person(f"{number}@example.org")
+            make.team(f"#t{number}", person, ada, lead=person)
             platform.members.add(person)
             ada.delegates.add(person)
             make.lapsed(str(number), f"#empty{number}")

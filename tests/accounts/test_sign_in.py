@@ -190,7 +190,7 @@ def test_the_first_admin_link_outlives_a_mistake_but_not_an_admin(client):
 
 def test_a_password_is_changed_with_the_present_one_and_ends_other_sessions(ada):
     here, there, change = make.signed_in(ada), make.signed_in(ada), {"do": "password", "password": "a quite new phrase"}
-    assert "current" in here.post("/account", change).context["forms"]["password"].errors
+    assert "current" in here.post("/account", change).context["password_form"].errors
     assert "not your present password" in here.post("/account", change | {"current": "wrong"}).text
     assert here.post("/account", change | {"current": PASSWORD}).url == "/account"
     assert (who(here), who(there)) == (ada.email, None)

@@ -21,23 +21,23 @@ from attest.accounts.auth import throttle
 )
 def test_the_client_is_what_the_outermost_proxy_saw(rf, settings, proxies, forwarded, client):
     settings.PROXIES = proxies
-    assert throttle.client(rf.get("/", headers={"X-Forwarded-For": forwarded})) == client
+    assert throttle.identify_client(rf.get("/", headers={"X-Forwarded-For": forwarded})) == client
 
 
 def test_one_client_cannot_try_many_addresses_and_holds_nobody_else_up(db, rf, monkeypatch):
-    monkeypatch.setattr(throttle, "FOR_A_CLIENT", 3)
+    monkeypatch.setattr(throttle, "LIMIT_PER_CLIENT", 3)
     for number in range(3):
-        throttle.count(rf.get("/"), "password", f"{number}@example.org")
-    with pytest.raises(throttle.TooMany):
-        throttle.count(rf.get("/"), "password", "ada@example.org")
-    throttle.count(rf.get("/", REMOTE_ADDR="192.0.2.1"), "password", "ada@example.org")
+        throttle.count_attempt(rf.get("/"), "password", f"{number}@example.org")
+    with pytest.raises(throttle.TooManyAttempts):
+        throttle.count_attempt(rf.get("/"), "password", "ada@example.org")
+    throttle.count_attempt(rf.get("/", REMOTE_ADDR="192.0.2.1"), "password", "ada@example.org")
 
 
 def test_attempts_made_at_once_are_all_counted(transactional_db, rf):
     def attempt(_):
         try:
-            return bool(throttle.count(rf.get("/"), "password", "ada@example.org"))
-        except throttle.TooMany:
+            return bool(throttle.count_attempt(rf.get("/"), "password", "ada@example.org"))
+        except throttle.TooManyAttempts:
             return False
         finally:
             connection.close()

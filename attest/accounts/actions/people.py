@@ -3,56 +3,45 @@
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
 
 from attest.accounts.actions import tokens
 from attest.accounts.models import Person, Role
-from attest.accounts.names import address, label
-from attest.core.errors import Conflict, NotFound, Refused
+from attest.accounts.names import parse_address, parse_display_name
+from attest.accounts.selectors import active_admins, find_person, get_active_person, get_person, is_last_admin
+from attest.core.errors import Conflict, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, writing
 
 MAX_NAME_LENGTH = 200
 
-
-def find(email: str) -> Person | None:
-    return Person.objects.filter(email=address(email)).first()
-
-
-def get(email: str) -> Person:
-    if person := find(email):
-        return person
-    raise NotFound(f"{address(email)} has no account. An admin can add them.", "email")
-
-
-def active(email: str) -> Person:
-    if not (person := get(email)).is_active:
-        raise Conflict(f"{person.email} is deactivated. An admin can reactivate them.", "email")
-    return person
-
-
-def admins() -> QuerySet[Person]:
-    return Person.objects.filter(role=Role.ADMIN, is_active=True)
-
-
-def is_last_admin(person: Person) -> bool:
-    return list(admins()[:2]) == [person]
+find = find_person
+get = get_person
+admins = active_admins
 
 
 def add(email: str, role: str | None = None, name: str = "", *, actor: Actor, by_group: bool = False) -> Person:
-    """Adds a person, by default as a member. Someone who is here already changes only in what is given."""
-    name = label(name, MAX_NAME_LENGTH)
+    """Adds a person, by default as a member. Someone who has an account changes only in what is given."""
+    name = parse_display_name(name, MAX_NAME_LENGTH)
     with writing(actor) as write:
-        if not find(email):
-            facts = {"role": role or Role.MEMBER, "name": name, "by_group": by_group}
-            write.record("person_added", subject=address(email), after=facts)
-            return Person.objects.create(email=address(email), password=make_password(None), **facts)
-        person = active(email)
+        if find_person(email) is None:
+            return _create(write, parse_address(email), role or Role.MEMBER, name, by_group)
+
+        person = get_active_person(email)
         if role and role != Role.ADMIN:
-            _keep_an_admin(person)
-        _change(write, "role_changed", person, role=role or person.role)
-        _change(write, "person_renamed", person, name=name or person.name)
+            _check_not_last_admin(person)
+        if role:
+            _set_field(write, person, "role", role, event="role_changed")
+        if name:
+            _set_field(write, person, "name", name, event="person_renamed")
         return person
+
+
+def add_new(email: str, role: str, name: str, *, actor: Actor) -> Person:
+    """As `add`, but refuses someone who has an account, so that their role is not replaced by mistake."""
+    existing = find_person(email)
+    if existing:
+        raise Conflict(f"{existing.email} has an account already.", "email")
+    return add(email, role, name, actor=actor)
 
 
 def set_password(person: Person, password: str, *, actor: Actor) -> None:
@@ -61,17 +50,22 @@ def set_password(person: Person, password: str, *, actor: Actor) -> None:
         validate_password(password, person)
     except ValidationError as error:
         raise Refused(" ".join(error.messages), "password") from None
+
+    # Hashing is slow, so it is done before the lock is taken.
     person.set_password(password)
     with writing(actor) as write:
-        active(person.email)
+        get_active_person(person.email)  # refuses if they were deactivated meanwhile
         person.save(update_fields=["password"])
         write.record("password_set", subject=person.email)
 
 
 def add_delegate(person: Person, email: str, *, actor: Actor) -> None:
     with writing(actor) as write:
-        if (delegate := active(email)) == active(person.email):
+        delegate = get_active_person(email)
+        person = get_active_person(person.email)
+        if delegate == person:
             raise Refused("Name someone else as the delegate.", "email")
+
         if not person.delegates.contains(delegate):
             person.delegates.add(delegate)
             write.record("delegate_added", subject=person.email, after={"delegate": delegate.email})
@@ -79,7 +73,8 @@ def add_delegate(person: Person, email: str, *, actor: Actor) -> None:
 
 def remove_delegate(person: Person, email: str, *, actor: Actor) -> None:
     with writing(actor) as write:
-        if person.delegates.contains(delegate := get(email)):
+        delegate = get_person(email)
+        if person.delegates.contains(delegate):
             person.delegates.remove(delegate)
             write.record("delegate_removed", subject=person.email, before={"delegate": delegate.email})
 
@@ -87,33 +82,50 @@ def remove_delegate(person: Person, email: str, *, actor: Actor) -> None:
 def deactivate(person: Person, *, actor: Actor) -> None:
     """Ends their password, sessions, links, tokens, teams and delegations. Reactivation brings none of them back."""
     with writing(actor) as write:
-        _keep_an_admin(person := active(person.email))
-        ties = {
-            "teams": list(person.teams.values_list("name", flat=True)),
-            "leads": list(person.leads.values_list("name", flat=True)),
-            "delegates": list(person.delegates.values_list("email", flat=True)),
-            "acts_for": list(person.acts_for.values_list("email", flat=True)),
+        person = get_active_person(person.email)
+        _check_not_last_admin(person)
+
+        before = {
+            "teams": [team.name for team in person.teams.all()],
+            "leads": [team.name for team in person.leads.all()],
+            "delegates": [delegate.email for delegate in person.delegates.all()],
+            "acts_for": [delegator.email for delegator in person.acts_for.all()],
         }
-        for tie in ties:
-            getattr(person, tie).clear()
+        person.teams.clear()
+        person.leads.clear()
+        person.delegates.clear()
+        person.acts_for.clear()
         person.links.all().delete()
-        tokens.revoke_within(write, person.tokens.all())
-        Person.objects.filter(pk=person.pk).update(is_active=False, password=make_password(None))
-        write.record("person_deactivated", subject=person.email, before=ties)
+        tokens.revoke_all(write, person.tokens.all())
+
+        person.is_active = False
+        person.set_unusable_password()
+        person.save(update_fields=["is_active", "password"])
+        write.record("person_deactivated", subject=person.email, before=before)
 
 
 def reactivate(person: Person, *, actor: Actor) -> None:
     with writing(actor) as write:
-        _change(write, "person_reactivated", get(person.email), is_active=True)
+        person = get_person(person.email)
+        _set_field(write, person, "is_active", True, event="person_reactivated")
 
 
-def _change(write: Write, kind: str, person: Person, **after: object) -> None:
-    if (before := {field: getattr(person, field) for field in after}) != after:
-        vars(person).update(after)
-        person.save(update_fields=after)
-        write.record(kind, subject=person.email, before=before, after=after)
+def _create(write: Write, email: str, role: str, name: str, by_group: bool) -> Person:
+    write.record("person_added", subject=email, after={"role": role, "name": name, "by_group": by_group})
+    return Person.objects.create(email=email, role=role, name=name, by_group=by_group, password=make_password(None))
 
 
-def _keep_an_admin(leaving: Person) -> None:
-    if is_last_admin(leaving):
-        raise Conflict(f"{leaving.email} is the only admin. Make someone else an admin first.")
+def _set_field(write: Write, person: Person, field: str, value: object, *, event: str) -> None:
+    """Saves one field and records the event, unless the field has that value already."""
+    previous = getattr(person, field)
+    if previous == value:
+        return
+
+    setattr(person, field, value)
+    person.save(update_fields=[field])
+    write.record(event, subject=person.email, before={field: previous}, after={field: value})
+
+
+def _check_not_last_admin(person: Person) -> None:
+    if is_last_admin(person):
+        raise Conflict(f"{person.email} is the only admin. Make someone else an admin first.")

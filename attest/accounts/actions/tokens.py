@@ -1,13 +1,14 @@
-"""API tokens. Every change to one is an event, so a copy in memory is good while the log's length stands."""
+"""Every change to an API token. Each is an event, so a copy in memory is good while the log's length stands."""
 
 import secrets
 from collections.abc import Collection
-from hashlib import sha256
 
 from django.db.models import Q, QuerySet
 
-from attest.accounts.models import Person, Role, Token, scopes_for
-from attest.accounts.names import label
+from attest.accounts.hashing import hash_secret
+from attest.accounts.models import Person, Token, scopes_for
+from attest.accounts.names import parse_display_name
+from attest.accounts.selectors import active_admins, usable_tokens
 from attest.core.errors import Forbidden, NotFound, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, writing
@@ -15,48 +16,78 @@ from attest.history.log import Write, writing
 MAX_NAME_LENGTH = 100
 PREFIX_LENGTH = 15
 
-
-def digest(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def usable() -> QuerySet[Token]:
-    return Token.objects.filter(revoked_at=None).exclude(person__is_active=False).select_related("person")
+digest = hash_secret
+usable = usable_tokens
 
 
 def create(name: str, scopes: Collection[str], person: Person | None = None, *, actor: Actor) -> str:
-    """Returns the secret, which is not kept. People make their own tokens; only an admin makes one for no person."""
-    if not (name := label(name, MAX_NAME_LENGTH)):
+    """Creates a token that acts for the person, or for no person. Returns its secret, which is not stored."""
+    name = parse_display_name(name, MAX_NAME_LENGTH)
+    if not name:
         raise Refused("Give the token a name that says what uses it.", "name")
-    if beyond := ", ".join(sorted(set(scopes) - set(scopes_for(person)))):
-        if person:
-            raise Refused(f"{person.email} has the role {person.role}, which does not allow {beyond}.", "scopes")
-        raise Refused(f"A token with {beyond} must act for a person: give --user.", "scopes")
+
+    scopes = sorted(set(scopes))
+    _check_scopes(scopes, person)
+
     secret = f"attest_{secrets.token_hex(24)}"
+    prefix = secret[:PREFIX_LENGTH]
     with writing(actor) as write:
-        makers = Person.objects.filter(Q(pk=person.pk) if person else Q(role=Role.ADMIN))
-        if actor.email and not makers.filter(email=actor.email).exists():
+        if not _may_create(actor, person):
             raise Forbidden("You may only make tokens that act for you.")
-        facts = {"name": name, "prefix": secret[:PREFIX_LENGTH], "scopes": sorted(set(scopes))}
-        Token.objects.create(**facts, digest=digest(secret), person=person, created_at=write.now)
-        write.record("token_created", subject=name, after=facts | {"person": person and person.email})
+
+        Token.objects.create(
+            name=name,
+            prefix=prefix,
+            digest=hash_secret(secret),
+            scopes=scopes,
+            person=person,
+            created_at=write.now,
+        )
+        after = {"name": name, "prefix": prefix, "scopes": scopes, "person": person.email if person else None}
+        write.record("token_created", subject=name, after=after)
     return secret
 
 
 def revoke(key: str, among: QuerySet[Token], *, actor: Actor) -> str:
-    """Finds the token by its prefix, its secret or its name, and returns the name."""
-    key = label(key, MAX_NAME_LENGTH)
+    """Revokes the token whose prefix, secret or name is `key`, and returns its name."""
+    key = parse_display_name(key, MAX_NAME_LENGTH)
     with writing(actor) as write:
-        found = among.filter(Q(prefix=key) | Q(digest=digest(key)) | Q(name=key), revoked_at=None)
-        if not found:
+        matches = among.filter(Q(prefix=key) | Q(digest=hash_secret(key)) | Q(name=key), revoked_at=None)
+        if not matches:
             raise NotFound("No token in use has that prefix or name.")
-        if len(found) > 1:
-            raise Refused(f"Several tokens are named {key!r}. Give one of: {', '.join(one.prefix for one in found)}.")
-        revoke_within(write, found)
-    return found[0].name
+        if len(matches) > 1:
+            prefixes = ", ".join(token.prefix for token in matches)
+            raise Refused(f"Several tokens are named {key!r}. Give one of: {prefixes}.")
+
+        name = matches[0].name
+        revoke_all(write, matches)
+    return name
 
 
-def revoke_within(write: Write, doomed: QuerySet[Token]) -> None:
-    for token in (live := doomed.filter(revoked_at=None)):
+def revoke_all(write: Write, tokens: QuerySet[Token]) -> None:
+    """Revokes these tokens as part of a write that is under way."""
+    in_use = tokens.filter(revoked_at=None)
+    for token in in_use:
         write.record("token_revoked", subject=token.name, before={"prefix": token.prefix})
-    live.update(revoked_at=write.now)
+    in_use.update(revoked_at=write.now)
+
+
+def _check_scopes(scopes: Collection[str], person: Person | None) -> None:
+    allowed = scopes_for(person)
+    refused = [scope for scope in scopes if scope not in allowed]
+    if not refused:
+        return
+
+    names = ", ".join(refused)
+    if person:
+        raise Refused(f"{person.email} has the role {person.role}, which does not allow {names}.", "scopes")
+    raise Refused(f"A token with {names} must act for a person: give --user.", "scopes")
+
+
+def _may_create(actor: Actor, person: Person | None) -> bool:
+    """People make their own tokens, an admin also those for no person, and the operator any."""
+    if actor.is_operator:
+        return True
+    if person is None:
+        return active_admins().filter(email=actor.email).exists()
+    return Person.objects.filter(pk=person.pk, email=actor.email, is_active=True).exists()

@@ -9,59 +9,89 @@ from django.utils.module_loading import import_string
 from attest.accounts.actions import people, teams
 from attest.accounts.auth.provider import Provider
 from attest.accounts.models import Person, Role
-from attest.accounts.names import address
+from attest.accounts.names import parse_address
+from attest.accounts.selectors import find_person, get_active_person, is_last_admin
 from attest.core.errors import Forbidden
 from attest.history.events import SYSTEM, Actor
 
 PROVIDER = Actor(via="system", name="Identity provider")
 
 
+class NoAccess(Forbidden):
+    def __init__(self, email: str) -> None:
+        super().__init__(f"{email} has no access to Attest. Ask an admin for it.")
+
+
 def may_use_code(email: str) -> bool:
-    named, person = _is_named(email), people.find(email)
-    return person.is_active and not person.needs_provider if person else named
+    # Both are always looked up, so that the time taken does not tell who has an account.
+    is_named = _is_named_by_documents(email)
+    person = find_person(email)
+
+    if person is None:
+        return is_named
+    return person.is_active and not person.needs_provider
 
 
-def by_code(email: str) -> Person:
+def admit_by_code(email: str) -> Person:
     if not may_use_code(email):
-        raise _unknown(email)
+        raise NoAccess(email)
     return people.add(email, actor=SYSTEM)
 
 
-def known(email: str, *, actor: Actor) -> Person:
-    """An owner whom documents name gets their account when it is first needed."""
-    return people.add(email, actor=actor) if _is_named(address(email)) else people.active(email)
+def get_or_add_person(email: str, *, actor: Actor) -> Person:
+    """Returns an active person. An owner whom documents name gets their account when it is first needed."""
+    if _is_named_by_documents(parse_address(email)):
+        return people.add(email, actor=actor)
+    return get_active_person(email)
 
 
-def by_provider(provider: Provider, email: str, name: str, groups: Set[str]) -> Person:
+def admit_by_provider(provider: Provider, email: str, name: str, groups: Set[str]) -> Person:
     """Also brings the person's role and teams into line with their groups, even if they are then turned away."""
-    vouched = bool(groups & (provider.roles.keys() | provider.teams.keys()))
-    person, named = people.find(email), _is_named(email)
-    if not (person.is_active if person else vouched or named):
-        raise _unknown(email)
+    in_known_group = any(group in provider.roles or group in provider.teams for group in groups)
+    is_named = _is_named_by_documents(email)
+    person = find_person(email)
+
+    may_enter = person.is_active if person else (in_known_group or is_named)
+    if not may_enter:
+        raise NoAccess(email)
+
+    if person and person.name:
+        name = ""  # the provider's name never replaces one that is set
     with transaction.atomic():
-        role, name = _role(provider, person, groups), "" if person and person.name else name
-        person = people.add(email, role, name, actor=PROVIDER, by_group=not named)
-        wanted = {team for group, team in provider.teams.items() if group in groups}
-        for team in sorted(wanted):
-            teams.add(team, [email], actor=PROVIDER)
-        for left in person.teams.filter(name__in=set(provider.teams.values()) - wanted):
-            teams.remove(left.name, email, actor=PROVIDER)
-    if person.by_group and not vouched:
-        raise _unknown(email)
+        role = _choose_role(provider, person, groups)
+        person = people.add(email, role, name, actor=PROVIDER, by_group=not is_named)
+        _sync_teams(provider, person, groups)
+
+    if person.by_group and not in_known_group:
+        raise NoAccess(email)
     return person
 
 
-def _role(provider: Provider, person: Person | None, groups: Set[str]) -> str:
-    """The highest that a group gives. A role that no group is mapped to stays in the admins' hands."""
-    held: set[str] = {role for group, role in provider.roles.items() if group in groups}
-    if person and (person.role not in provider.roles.values() or people.is_last_admin(person)):
-        held.add(person.role)
-    return next((role for role in (Role.ADMIN, Role.AUDITOR) if role in held), Role.MEMBER)
+def _choose_role(provider: Provider, person: Person | None, groups: Set[str]) -> str:
+    """Returns the highest that a group gives. A role that no group is mapped to stays in the admins' hands."""
+    roles: set[str] = {role for group, role in provider.roles.items() if group in groups}
+    if person and (person.role not in provider.roles.values() or is_last_admin(person)):
+        roles.add(person.role)
+
+    if Role.ADMIN in roles:
+        return Role.ADMIN
+    if Role.AUDITOR in roles:
+        return Role.AUDITOR
+    return Role.MEMBER
 
 
-def _is_named(email: str) -> bool:
-    return bool(import_string(settings.IS_NAMED_BY_DOCUMENTS)(email))
+def _sync_teams(provider: Provider, person: Person, groups: Set[str]) -> None:
+    """Joins and leaves the teams that groups are mapped to. Other teams stay as they are."""
+    to_join = {team for group, team in provider.teams.items() if group in groups}
+    to_leave = set(provider.teams.values()) - to_join
+
+    for name in sorted(to_join):
+        teams.add(name, [person.email], actor=PROVIDER)
+    for team in person.teams.filter(name__in=to_leave):
+        teams.remove(team.name, person.email, actor=PROVIDER)
 
 
-def _unknown(email: str) -> Forbidden:
-    return Forbidden(f"{email} has no access to Attest. Ask an admin for it.")
+def _is_named_by_documents(email: str) -> bool:
+    """Asks the documents app, through a setting because that app imports this one."""
+    is_named = import_string(settings.IS_NAMED_BY_DOCUMENTS)
+    return bool(is_named(email))

@@ -15,42 +15,57 @@ from attest.accounts.auth import admission, throttle
 from attest.accounts.models import Person
 from attest.core.errors import Refused
 
-MINUTES = 15
-LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # none looks like another, and they spell no words
+LIFETIME_MINUTES = 15
+ALPHABET = "BCDFGHJKLMNPQRSTVWXZ"  # no letter looks like another, and they spell no words
+
 logger = logging.getLogger(__name__)
 
 
 def send(request: HttpRequest, email: str) -> None:
     """Looks the same from outside, and takes as long, whether or not the address is known."""
-    throttle.count(request, "mail", email)
-    code = "-".join("".join(secrets.choice(LETTERS) for _ in range(4)) for _ in range(2))
-    request.session["code"] = {"email": email, "seal": _seal(code), "until": time.time() + MINUTES * 60}
+    throttle.count_attempt(request, "mail", email)
+
+    code = _generate_code()
+    expires_at = time.time() + LIFETIME_MINUTES * 60
+    request.session["code"] = {"email": email, "seal": _hash_code(code), "until": expires_at}
+
     if admission.may_use_code(email):
-        threading.Thread(target=_mail, args=(email, code)).start()
+        threading.Thread(target=_mail_code, args=(email, code)).start()
 
 
-def awaited(request: HttpRequest) -> str | None:
-    """The address that this browser last asked for a code for."""
-    email: str | None = request.session.get("code", {}).get("email")
-    return email
+def get_pending_email(request: HttpRequest) -> str | None:
+    """Returns the address for which this browser last asked for a code."""
+    pending: dict[str, str] = request.session.get("code", {})
+    return pending.get("email")
 
 
-def redeem(request: HttpRequest, typed: str) -> Person:
-    asked = request.session["code"]
-    with throttle.guess(request, "code", asked["email"]):
-        if time.time() > asked["until"] or not constant_time_compare(_seal(typed), asked["seal"]):
+def redeem(request: HttpRequest, code: str) -> Person:
+    """Checks the code that was typed, and returns the person whom it signs in."""
+    pending = request.session["code"]
+    with throttle.limit_failures(request, "code", pending["email"]):
+        has_expired = time.time() > pending["until"]
+        if has_expired or not constant_time_compare(_hash_code(code), pending["seal"]):
             raise Refused("That code is wrong or has expired.", "code")
+
     del request.session["code"]
-    return admission.by_code(asked["email"])
+    return admission.admit_by_code(pending["email"])
 
 
-def _seal(code: str) -> str:
-    return salted_hmac(__name__, "".join(filter(str.isalpha, code.upper())), algorithm="sha256").hexdigest()
+def _generate_code() -> str:
+    code = "".join(secrets.choice(ALPHABET) for _ in range(8))
+    return f"{code[:4]}-{code[4:]}"
 
 
-def _mail(email: str, code: str) -> None:
-    text = render_to_string("accounts/code.txt", {"code": code, "minutes": MINUTES, "site": settings.BASE_URL})
+def _hash_code(code: str) -> str:
+    """Case, spaces and hyphens make no difference."""
+    normalized = "".join(character for character in code.upper() if character.isalpha())
+    return salted_hmac(__name__, normalized, algorithm="sha256").hexdigest()
+
+
+def _mail_code(email: str, code: str) -> None:
+    context = {"code": code, "minutes": LIFETIME_MINUTES, "site": settings.BASE_URL}
+    text = render_to_string("accounts/code.txt", context)
     try:
-        send_mail("Your sign-in code for Attest", text, None, [email])
+        send_mail("Your sign-in code for Attest", text, from_email=None, recipient_list=[email])
     except (OSError, ValueError) as error:
         logger.error("The sign-in code for %s could not be sent: %s", email, error)

@@ -9,40 +9,47 @@ from django.urls import reverse
 from django.utils import timezone
 
 from attest.accounts.actions import people
-from attest.accounts.actions.tokens import digest
+from attest.accounts.hashing import hash_secret
 from attest.accounts.models import Person, Role, SignInLink
+from attest.accounts.selectors import active_admins, get_active_person
 from attest.core.errors import Gone
 from attest.history.events import Actor
 from attest.history.log import writing
 
 LIFETIME = timedelta(minutes=15)
 FIRST_ADMIN_LIFETIME = timedelta(days=1)
-DEAD = "This link has been used or has expired."
+USED_OR_EXPIRED = "This link has been used or has expired."
 
 
 def for_person(person: Person, *, actor: Actor) -> str:
-    """Whoever holds the link can act as the person, so the log says who made it."""
+    """Returns a new sign-in link. Whoever holds it can act as the person, so the log says who made it."""
     with writing(actor) as write:
+        person = get_active_person(person.email)
         write.record("sign_in_link_made", subject=person.email)
-        return _make(people.active(person.email), LIFETIME)
+        return _create_link(person, LIFETIME)
 
 
 def for_first_admin() -> str | None:
-    """None once there is an admin."""
-    return None if people.admins().exists() else _make(None, FIRST_ADMIN_LIFETIME)
+    """Returns a new link that creates the first admin, or None once there is an admin."""
+    if active_admins().exists():
+        return None
+    return _create_link(None, FIRST_ADMIN_LIFETIME)
 
 
-def find(secret: str) -> SignInLink:
-    link = SignInLink.objects.filter(digest=digest(secret), expires_at__gt=timezone.now()).first()
-    if not link or (not link.person and people.admins().exists()):
-        raise Gone(DEAD)
+def get_usable(secret: str) -> SignInLink:
+    link = SignInLink.objects.filter(digest=hash_secret(secret), expires_at__gt=timezone.now()).first()
+    if link is None:
+        raise Gone(USED_OR_EXPIRED)
+    if link.person is None and active_admins().exists():
+        raise Gone(USED_OR_EXPIRED)
     return link
 
 
 def spend(link: SignInLink) -> None:
     """Of two presses at once, one deletes the row and the other is refused."""
-    if not SignInLink.objects.filter(digest=link.digest).delete()[0]:
-        raise Gone(DEAD)
+    deleted, _ = SignInLink.objects.filter(digest=link.digest).delete()
+    if not deleted:
+        raise Gone(USED_OR_EXPIRED)
 
 
 @transaction.atomic
@@ -50,14 +57,15 @@ def create_first_admin(secret: str, email: str, name: str, password: str = "") -
     actor = Actor(via="web", name="Set-up link")
     with writing(actor):
         # Under the lock, so that two links cannot each make a first admin.
-        spend(find(secret))
+        spend(get_usable(secret))
+
     admin = people.add(email, Role.ADMIN, name, actor=actor)
     if password:
         people.set_password(admin, password, actor=actor)
     return admin
 
 
-def _make(person: Person | None, lifetime: timedelta) -> str:
+def _create_link(person: Person | None, lifetime: timedelta) -> str:
     secret = secrets.token_hex(20)
-    SignInLink.objects.create(digest=digest(secret), person=person, expires_at=timezone.now() + lifetime)
+    SignInLink.objects.create(digest=hash_secret(secret), person=person, expires_at=timezone.now() + lifetime)
     return settings.BASE_URL + reverse("sign-in-link", args=[secret])

@@ -1,4 +1,4 @@
-"""OpenID Connect: the authorization code flow with PKCE. Authlib is slow to import, so only its routes load this."""
+"""OpenID Connect: the authorization code flow with PKCE."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -17,46 +17,70 @@ from attest.accounts.actions import people
 from attest.accounts.auth import admission
 from attest.accounts.auth.provider import Provider
 from attest.accounts.models import Person
-from attest.accounts.names import address
+from attest.accounts.names import parse_address
 from attest.core.errors import Forbidden, Refused
+
+Claims = Mapping[str, Any]
 
 logger = logging.getLogger(__name__)
 
 
 def start(request: HttpRequest, provider: Provider) -> HttpResponse:
-    with _client(provider) as client:
-        response: HttpResponse = client.authorize_redirect(request, settings.BASE_URL + reverse("sign-in-return"))
+    """Returns the redirect to the provider's sign-in page."""
+    callback_url = settings.BASE_URL + reverse("sign-in-return")
+    with _open_client(provider) as client:
+        response: HttpResponse = client.authorize_redirect(request, callback_url)
     return response
 
 
 def finish(request: HttpRequest, provider: Provider) -> Person:
-    with _client(provider) as client:
+    """Checks the provider's answer, and returns the person whom it signs in."""
+    with _open_client(provider) as client:
         token = client.authorize_access_token(request)
         if "id_token" not in token:
             raise AuthlibBaseError(description="no ID token came back; the scopes must include openid")
-        # Some providers keep the ID token thin, and give the address and the groups only here.
-        more = client.userinfo(token=token) if "userinfo_endpoint" in client.server_metadata else {}
-    signed = token["userinfo"]
-    more = more if more.get("sub") == signed["sub"] else {}
-    claims = {**more, **signed}
-    groups = claims.get(provider.groups_claim) or []
+
+        # Some providers keep the ID token thin, and give the address and the groups only in the user info.
+        user_info = {}
+        if "userinfo_endpoint" in client.server_metadata:
+            user_info = client.userinfo(token=token)
+
+    id_token = token["userinfo"]  # where Authlib puts the ID token's verified claims
+    if user_info.get("sub") != id_token["sub"]:
+        user_info = {}
+
+    claims = {**user_info, **id_token}
+    email = _read_verified_address(id_token, user_info)
     name = str(claims.get("name") or "")[: people.MAX_NAME_LENGTH]
-    listed = groups if isinstance(groups, list) else [groups]
-    return admission.by_provider(provider, _verified_address(signed, more), name, set(map(str, listed)))
+    groups = _read_groups(claims, provider)
+    return admission.admit_by_provider(provider, email, name, groups)
 
 
-def _verified_address(*sources: Mapping[str, Any]) -> str:
-    """Entra ID says `xms_edov` where others say `email_verified`."""
-    for claims in sources:
-        verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true")
+def _read_groups(claims: Claims, provider: Provider) -> set[str]:
+    groups = claims.get(provider.groups_claim) or []
+    if not isinstance(groups, list):
+        groups = [groups]
+    return {str(group) for group in groups}
+
+
+def _read_verified_address(id_token: Claims, user_info: Claims) -> str:
+    for claims in (id_token, user_info):
+        email = claims.get("email")
+        # Entra ID says `xms_edov` where others say `email_verified`.
+        is_verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true")
+        if not email or not is_verified:
+            continue
+
         # Only the case of ASCII letters may differ: any looser reading could turn one mailbox into another.
-        if verified and (email := claims.get("email")) and address(email).encode() == email.encode().lower():
-            return address(email)
+        address = parse_address(email)
+        if address.encode() == email.encode().lower():
+            return address
     raise Forbidden("Your identity provider did not give a verified e-mail address. Ask an admin to look into it.")
 
 
 @contextmanager
-def _client(provider: Provider) -> Iterator[DjangoOAuth2App]:
+def _open_client(provider: Provider) -> Iterator[DjangoOAuth2App]:
+    """Yields Authlib's client, and turns its failures into refusals."""
     try:
         yield OAuth().register(
             "provider",
@@ -67,5 +91,5 @@ def _client(provider: Provider) -> Iterator[DjangoOAuth2App]:
         )
     except (AuthlibBaseError, JoseError, RequestException) as error:
         logger.warning("Sign-in by OpenID Connect failed: %r", str(error)[:500])
-        what = "cannot be reached" if isinstance(error, RequestException) else "did not sign you in"
-        raise Refused(f"Your identity provider {what}. Try again; if it goes on, tell an admin.") from None
+        problem = "cannot be reached" if isinstance(error, RequestException) else "did not sign you in"
+        raise Refused(f"Your identity provider {problem}. Try again; if it goes on, tell an admin.") from None

@@ -6,12 +6,17 @@ from urllib.parse import urlsplit
 
 import msgspec
 from django.core.exceptions import ImproperlyConfigured
+from msgspec.structs import FieldInfo
 
 from attest.accounts.names import team_name
 from attest.core.errors import Refused
 
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+
 
 class Provider(msgspec.Struct, frozen=True, kw_only=True):
+    """Each field comes from the variable of its name: `client_id` from ATTEST_OIDC_CLIENT_ID."""
+
     issuer: str
     client_id: str
     client_secret: str = ""
@@ -24,22 +29,39 @@ class Provider(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def configured(env: Callable[[str], str]) -> Provider | None:
-    """Each field comes from the variable of its name: `client_id` from ATTEST_OIDC_CLIENT_ID."""
-    given: dict[str, Any] = {}
-    for field in msgspec.structs.fields(Provider):
-        if text := env(variable := f"OIDC_{field.name.upper()}"):
-            try:
-                value = msgspec.json.decode(text) if field.name in ("roles", "teams") else text
-                given[field.name] = msgspec.convert(value, field.type, strict=False)
-                if field.name == "teams":
-                    given["teams"] = {group: team_name(team) for group, team in given["teams"].items()}
-            except (msgspec.DecodeError, Refused) as error:
-                raise ImproperlyConfigured(f"ATTEST_{variable} cannot be read: {error}") from None
-    if not given:
+    """Reads the provider from the environment. Returns None if none of its variables is set."""
+    values = _read_variables(env)
+    if not values:
         return None
-    if not given.keys() >= {"issuer", "client_id"}:
+    if "issuer" not in values or "client_id" not in values:
         raise ImproperlyConfigured("OpenID Connect needs both ATTEST_OIDC_ISSUER and ATTEST_OIDC_CLIENT_ID.")
-    issuer = urlsplit(given["issuer"])
-    if issuer.scheme != "https" and issuer.hostname not in ("localhost", "127.0.0.1", "::1"):
+
+    issuer = urlsplit(values["issuer"])
+    if issuer.scheme != "https" and issuer.hostname not in LOOPBACK_HOSTS:
         raise ImproperlyConfigured("ATTEST_OIDC_ISSUER must start with https://.")
-    return Provider(**given)
+    return Provider(**values)
+
+
+def _read_variables(env: Callable[[str], str]) -> dict[str, Any]:
+    values = {}
+    for field in msgspec.structs.fields(Provider):
+        variable = f"OIDC_{field.name.upper()}"
+        text = env(variable)
+        if not text:
+            continue
+
+        try:
+            values[field.name] = _parse_value(field, text)
+        except (msgspec.DecodeError, Refused) as error:
+            raise ImproperlyConfigured(f"ATTEST_{variable} cannot be read: {error}") from None
+    return values
+
+
+def _parse_value(field: FieldInfo, text: str) -> Any:
+    is_json = field.name in ("roles", "teams")
+    raw = msgspec.json.decode(text) if is_json else text
+    value = msgspec.convert(raw, field.type, strict=False)
+
+    if field.name == "teams":
+        return {group: team_name(team) for group, team in value.items()}
+    return value

@@ -1,57 +1,79 @@
 """Limits on attempts to sign in. They are counted in the database, so that every worker sees the same numbers."""
 
-import ipaddress
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from ipaddress import IPv6Address
 
 from django.conf import settings
 from django.db.models import F
 from django.http import HttpRequest
 from django.utils import timezone
 
-from attest.accounts.actions.tokens import digest
+from attest.accounts.hashing import hash_secret
 from attest.accounts.models import Attempts
 from attest.core.errors import Refused
 
 WINDOW = timedelta(minutes=15)
-FOR_AN_ADDRESS = {"password": 10, "code": 10, "mail": 5}
-FOR_A_CLIENT = 100
-TOO_MANY = "There have been too many attempts. Try again in 15 minutes."
+LIMITS_PER_EMAIL = {"password": 10, "code": 10, "mail": 5}
+LIMIT_PER_CLIENT = 100
+TOO_MANY_ATTEMPTS = "There have been too many attempts. Try again in 15 minutes."
 
 
-class TooMany(Refused):
+class TooManyAttempts(Refused):
     status = 429
 
 
-def count(request: HttpRequest, kind: str, email: str) -> list[str]:
+def count_attempt(request: HttpRequest, kind: str, email: str) -> list[str]:
     """Counts one attempt for the client and one for the address, and returns their keys. Refuses past a limit."""
-    limits = {digest(f"{kind} from {client(request)}"): FOR_A_CLIENT, digest(f"{kind} {email}"): FOR_AN_ADDRESS[kind]}
     Attempts.objects.filter(expires_at__lte=timezone.now()).delete()
-    for key, limit in limits.items():
-        Attempts.objects.get_or_create(key=key, defaults={"expires_at": timezone.now() + WINDOW})
-        if not Attempts.objects.filter(key=key, count__lt=limit).update(count=F("count") + 1):
-            raise TooMany(TOO_MANY)
-    return list(limits)
+
+    client_key = hash_secret(f"{kind} from {identify_client(request)}")
+    email_key = hash_secret(f"{kind} {email}")
+    _increment(client_key, LIMIT_PER_CLIENT)
+    _increment(email_key, LIMITS_PER_EMAIL[kind])
+    return [client_key, email_key]
 
 
 @contextmanager
-def guess(request: HttpRequest, kind: str, email: str) -> Iterator[None]:
-    """Counted first, so that guesses sent together cannot all slip through, and taken back unless the block raises."""
-    keys = count(request, kind, email)
+def limit_failures(request: HttpRequest, kind: str, email: str) -> Iterator[None]:
+    """Counts an attempt, and takes it back unless the block raises.
+
+    It is counted first so that guesses sent together cannot all slip through.
+    """
+    keys = count_attempt(request, kind, email)
     yield
     Attempts.objects.filter(key__in=keys).update(count=F("count") - 1)
 
 
-def client(request: HttpRequest) -> str:
-    """Each proxy appends the address that it saw. Whatever stands before those came from the client."""
-    forwarded = [hop.strip() for hop in request.headers.get("X-Forwarded-For", "").split(",") if hop.strip()]
-    hop = [*forwarded, request.META.get("REMOTE_ADDR", "")][-settings.PROXIES - 1 :][0]
-    if ":" not in hop:
-        return hop
+def identify_client(request: HttpRequest) -> str:
+    """Returns the client's IPv4 address, or its IPv6 network: one subscriber holds a whole /64."""
+    address = _get_remote_address(request)
+    if ":" not in address:
+        return address
+
     try:
-        address = ipaddress.IPv6Address(hop)
+        ipv6 = IPv6Address(address)
     except ValueError:
-        return hop.rpartition(":")[0]  # some proxies add the port
-    # One subscriber holds a whole /64.
-    return str(address.ipv4_mapped or address.packed[:8].hex())
+        return address.rpartition(":")[0]  # some proxies add the port
+
+    if ipv6.ipv4_mapped:
+        return str(ipv6.ipv4_mapped)
+    return ipv6.packed[:8].hex()
+
+
+def _get_remote_address(request: HttpRequest) -> str:
+    """Each proxy appends the address that it saw. Whatever stands before those came from the client."""
+    forwarded = request.headers.get("X-Forwarded-For", "").split(",")
+    hops = [hop.strip() for hop in forwarded if hop.strip()]
+    hops.append(request.META.get("REMOTE_ADDR", ""))
+
+    trusted_hops = hops[-(settings.PROXIES + 1) :]
+    return trusted_hops[0]
+
+
+def _increment(key: str, limit: int) -> None:
+    Attempts.objects.get_or_create(key=key, defaults={"expires_at": timezone.now() + WINDOW})
+    updated = Attempts.objects.filter(key=key, count__lt=limit).update(count=F("count") + 1)
+    if not updated:
+        raise TooManyAttempts(TOO_MANY_ATTEMPTS)

@@ -1,92 +1,226 @@
-"""The admins' pages of people and teams. They are here because they count and hand over documents."""
+"""The admins' pages of people and teams. They are in this app because they count and hand over documents.
 
-from functools import partial
+The button that was pressed names its action in `do`.
+"""
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from attest.accounts import ownership
 from attest.accounts.access import SignedIn, for_admins
 from attest.accounts.actions import people, teams
 from attest.accounts.auth import links
-from attest.accounts.forms import HeirForm, LeaverForm, MembersForm, PersonForm, ProfileForm, TeamForm
+from attest.accounts.forms import (
+    DeactivateForm,
+    DelegateForm,
+    HandOverForm,
+    MembersForm,
+    PersonForm,
+    ProfileForm,
+    TeamForm,
+)
 from attest.accounts.models import Person, Team
-from attest.accounts.names import is_person, label, team_name
-from attest.accounts.page_forms import Actions
-from attest.accounts.views import offer_delegates
+from attest.accounts.names import is_person, parse_display_name, team_name
+from attest.accounts.selectors import active_admins, get_person, is_last_admin
+from attest.accounts.views import reload_with_message
 from attest.core.clock import clock
-from attest.core.errors import Conflict
+from attest.core.forms import shown_on
 from attest.documents import owners
 from attest.documents.owners import Holding
-from attest.history.events import Actor
 
-PAGE = 50
+PAGE_SIZE = 50
 
 
 @for_admins
-def everyone(request: SignedIn) -> HttpResponse:
-    actions, held = Actions(request), owners.holdings(clock().today)
-    actions.form("add", PersonForm, _add_new, "{0.email} is added.")
-    actions.button("admit", people.add, "{0.email} is added.", "email")
-    words = label(request.GET.get("q", ""), people.MAX_NAME_LENGTH)
-    found = Person.objects.filter(Q(email__icontains=words) | Q(name__icontains=words)).prefetch_related("teams")
-    page = Paginator(found.order_by("-is_active", "email"), PAGE).get_page(request.GET.get("page"))
-    accounts = set(Person.objects.values_list("email", flat=True))
-    unlisted = [one for name, one in held.items() if is_person(name) and name not in accounts and words.lower() in name]
-    rows = [(person, held.get(person.email)) for person in page]
-    return actions.respond("accounts/people.html", page=page, rows=rows, words=words, unlisted=unlisted)
+def person_list(request: SignedIn) -> HttpResponse:
+    actor = request.user.acting()
+    action = request.POST.get("do")
+    form = PersonForm()
+
+    if action == "add":
+        form = PersonForm(request.POST)
+        if form.is_valid():
+            with shown_on(form):
+                person = people.add_new(**form.cleaned_data, actor=actor)
+                return reload_with_message(request, f"{person.email} is added.")
+
+    elif action == "admit":
+        person = people.add(request.POST.get("email", ""), actor=actor)
+        return reload_with_message(request, f"{person.email} is added.")
+
+    query = parse_display_name(request.GET.get("q", ""), people.MAX_NAME_LENGTH)
+    matches = Person.objects.filter(Q(email__icontains=query) | Q(name__icontains=query))
+    matches = matches.order_by("-is_active", "email").prefetch_related("teams")
+    page = Paginator(matches, PAGE_SIZE).get_page(request.GET.get("page"))
+    holdings = owners.holdings(clock().today)
+
+    context = {
+        "form": form,
+        "query": query,
+        "page": page,
+        "rows": [{"person": person, "holding": holdings.get(person.email)} for person in page],
+        "without_account": _find_owners_without_account(holdings, query),
+    }
+    return render(request, "accounts/people.html", context)
 
 
 @for_admins
 @never_cache
-def one_person(request: SignedIn) -> HttpResponse:
-    actions, person = Actions(request), people.get(request.GET.get("email", ""))
-    link = actions.button("link", partial(links.for_person, person), "")
-    actions.form("profile", ProfileForm, partial(people.add, person.email), "Saved.", initial=vars(person))
-    actions.form(
-        "deactivate", LeaverForm, partial(owners.deactivate, person), "Deactivated. Documents handed over: {}."
-    )
-    actions.button("reactivate", partial(people.reactivate, person), "Reactivated.")
-    offer_delegates(actions, person)
-    held = _offer_hand_over(actions, person.email)
-    if actions.done and not people.admins().contains(request.user):
-        return redirect("/")
-    return actions.respond("accounts/person.html", link, person=person, held=held, last=people.is_last_admin(person))
+def person_detail(request: SignedIn) -> HttpResponse:
+    person = get_person(request.GET.get("email", ""))
+    actor = request.user.acting()
+    action = request.POST.get("do")
+
+    profile_form = ProfileForm(initial={"name": person.name, "role": person.role})
+    delegate_form = DelegateForm()
+    hand_over_form = HandOverForm()
+    # It has the same field as the hand-over form, so it needs ids of its own.
+    deactivate_form = DeactivateForm(auto_id="deactivate_%s")
+    sign_in_link = None
+
+    if action == "profile":
+        profile_form = ProfileForm(request.POST)
+        if profile_form.is_valid():
+            with shown_on(profile_form):
+                people.add(person.email, **profile_form.cleaned_data, actor=actor)
+                return _reload_if_still_admin(request, "Saved.")
+
+    elif action == "delegate":
+        delegate_form = DelegateForm(request.POST)
+        if delegate_form.is_valid():
+            with shown_on(delegate_form):
+                people.add_delegate(person, delegate_form.cleaned_data["email"], actor=actor)
+                return reload_with_message(request, "The delegate is added.")
+
+    elif action == "undelegate":
+        people.remove_delegate(person, request.POST.get("email", ""), actor=actor)
+        return reload_with_message(request, "The delegate is removed.")
+
+    elif action == "link":
+        # The link is shown in this response: to cross a redirect it would have to be stored.
+        sign_in_link = links.for_person(person, actor=actor)
+
+    elif action == "hand_over":
+        hand_over_form = HandOverForm(request.POST)
+        if hand_over_form.is_valid():
+            with shown_on(hand_over_form):
+                count = owners.hand_over(person.email, hand_over_form.cleaned_data["heir"], actor=actor)
+                return reload_with_message(request, f"Documents handed over: {count}.")
+
+    elif action == "deactivate":
+        deactivate_form = DeactivateForm(request.POST, auto_id=deactivate_form.auto_id)
+        if deactivate_form.is_valid():
+            with shown_on(deactivate_form):
+                count = owners.deactivate(person, deactivate_form.cleaned_data["heir"], actor=actor)
+                return _reload_if_still_admin(request, f"Deactivated. Documents handed over: {count}.")
+
+    elif action == "reactivate":
+        people.reactivate(person, actor=actor)
+        return reload_with_message(request, "Reactivated.")
+
+    context = {
+        "person": person,
+        "is_last_admin": is_last_admin(person),
+        "holding": _find_holding(person.email),
+        "sign_in_link": sign_in_link,
+        "profile_form": profile_form,
+        "delegate_form": delegate_form,
+        "hand_over_form": hand_over_form,
+        "deactivate_form": deactivate_form,
+    }
+    return render(request, "accounts/person.html", context)
 
 
 @for_admins
-def all_teams(request: SignedIn) -> HttpResponse:
-    actions, held = Actions(request), owners.holdings(clock().today)
-    actions.form("add", TeamForm, teams.add, "{0.name} is saved.")
+def team_list(request: SignedIn) -> HttpResponse:
+    form = TeamForm()
+    if request.POST.get("do") == "add":
+        form = TeamForm(request.POST)
+        if form.is_valid():
+            with shown_on(form):
+                team = teams.add(form.cleaned_data["name"], form.cleaned_data["emails"], actor=request.user.acting())
+                return reload_with_message(request, f"{team.name} is saved.")
+
     staffed = Team.objects.annotate(size=Count("members")).filter(Q(size__gt=0) | Q(lead__isnull=False))
-    rows = {team.name: (team, held.get(team.name)) for team in staffed.select_related("lead").order_by("name")}
-    empty = [one for name, one in held.items() if not is_person(name) and name not in rows]
-    fallback = sorted(ownership.fallback_people())
-    return actions.respond("accounts/teams.html", rows=rows.values(), empty=empty, fallback=fallback)
+    staffed = staffed.select_related("lead").order_by("name")
+    staffed_names = {team.name for team in staffed}
+
+    holdings = owners.holdings(clock().today)
+    team_holdings = [holding for holding in holdings.values() if not is_person(holding.owner)]
+
+    context = {
+        "form": form,
+        "rows": [{"team": team, "holding": holdings.get(team.name)} for team in staffed],
+        "empty_teams": [holding for holding in team_holdings if holding.owner not in staffed_names],
+        "fallback_people": sorted(ownership.fallback_people()),
+    }
+    return render(request, "accounts/teams.html", context)
 
 
 @for_admins
-def one_team(request: SignedIn) -> HttpResponse:
-    actions, name = Actions(request), team_name(request.GET.get("name", ""))
-    actions.form("add", MembersForm, partial(teams.add, name), "Added.")
-    actions.button("remove", partial(teams.remove, name), "Removed.", "email")
-    actions.button("lead", partial(teams.set_lead, name), "The team has a new lead.", "email")
-    held = _offer_hand_over(actions, name)
-    members = Person.objects.filter(teams__name=name).order_by("email")
-    lead = Person.objects.filter(leads__name=name).first()
-    return actions.respond("accounts/team.html", name=name, members=members, lead=lead, held=held)
+def team_detail(request: SignedIn) -> HttpResponse:
+    name = team_name(request.GET.get("name", ""))
+    actor = request.user.acting()
+    action = request.POST.get("do")
+
+    members_form = MembersForm()
+    hand_over_form = HandOverForm()
+
+    if action == "add":
+        members_form = MembersForm(request.POST)
+        if members_form.is_valid():
+            with shown_on(members_form):
+                teams.add(name, members_form.cleaned_data["emails"], actor=actor)
+                return reload_with_message(request, "Added.")
+
+    elif action == "remove":
+        teams.remove(name, request.POST.get("email", ""), actor=actor)
+        return reload_with_message(request, "Removed.")
+
+    elif action == "lead":
+        teams.set_lead(name, request.POST.get("email", ""), actor=actor)
+        return reload_with_message(request, "The team has a new lead.")
+
+    elif action == "hand_over":
+        hand_over_form = HandOverForm(request.POST)
+        if hand_over_form.is_valid():
+            with shown_on(hand_over_form):
+                count = owners.hand_over(name, hand_over_form.cleaned_data["heir"], actor=actor)
+                return reload_with_message(request, f"Documents handed over: {count}.")
+
+    context = {
+        "name": name,
+        "members": Person.objects.filter(teams__name=name).order_by("email"),
+        "lead": Person.objects.filter(leads__name=name).first(),
+        "holding": _find_holding(name),
+        "members_form": members_form,
+        "hand_over_form": hand_over_form,
+    }
+    return render(request, "accounts/team.html", context)
 
 
-def _offer_hand_over(actions: Actions, owner: str) -> Holding | None:
-    actions.form("hand_over", HeirForm, partial(owners.hand_over, owner), "Documents handed over: {}.")
+def _reload_if_still_admin(request: SignedIn, message: str) -> HttpResponse:
+    """An admin who has demoted or deactivated themselves may no longer open the page, so they are sent home."""
+    if active_admins().contains(request.user):
+        return reload_with_message(request, message)
+
+    messages.success(request, message)
+    return redirect("/")
+
+
+def _find_holding(owner: str) -> Holding | None:
     return owners.holdings(clock().today, owner=owner).get(owner)
 
 
-def _add_new(email: str, role: str, name: str, *, actor: Actor) -> Person:
-    """The form always sends a role, which must not replace that of someone who is here already."""
-    if person := people.find(email):
-        raise Conflict(f"{person.email} has an account already.", "email")
-    return people.add(email, role, name, actor=actor)
+def _find_owners_without_account(holdings: dict[str, Holding], query: str) -> list[Holding]:
+    accounts = set(Person.objects.values_list("email", flat=True))
+
+    found = []
+    for owner, holding in holdings.items():
+        if is_person(owner) and owner not in accounts and query.lower() in owner:
+            found.append(holding)
+    return found

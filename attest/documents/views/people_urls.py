@@ -1,10 +1,10 @@
 from django.urls import path
 
-from attest.documents.views import people as people_views
+from attest.documents.views import people
 
 urlpatterns = [
-    path("people", people_views.everyone, name="people"),
-    path("people/person", people_views.one_person, name="person"),
-    path("people/teams", people_views.all_teams, name="teams"),
-    path("people/team", people_views.one_team, name="team"),
+    path("people", people.person_list, name="people"),
+    path("people/person", people.person_detail, name="person"),
+    path("people/teams", people.team_list, name="teams"),
+    path("people/team", people.team_detail, name="team"),
 ]
