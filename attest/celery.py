@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from celery import Celery, Task
 
+# Beat runs a task at start-up if its last run is older than its period.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 app = Celery("attest", broker=os.environ.get("ATTEST_REDIS_URL") or "memory://")
@@ -22,12 +23,17 @@ app.autodiscover_tasks()
 
 
 def every(**period: float) -> Callable[[Callable[[], object]], Task]:
-    """Makes a function a task that beat, or the timer in `attest serve`, runs at start-up and then with this period."""
+    """Make a function a task that beat, or the timer in `attest serve`, runs at start-up and then with this period."""
+    seconds = timedelta(**period).total_seconds()
 
     def schedule(sweep: Callable[[], object]) -> Task:
-        name, seconds = f"{sweep.__module__}.{sweep.__name__}", timedelta(**period).total_seconds()
-        entry = {"task": name, "schedule": seconds, "options": {"expires": seconds}, "last_run_at": LONG_AGO}
-        app.conf.beat_schedule[name] = entry
+        name = f"{sweep.__module__}.{sweep.__name__}"
+        app.conf.beat_schedule[name] = {
+            "task": name,
+            "schedule": seconds,
+            "options": {"expires": seconds},
+            "last_run_at": LONG_AGO,
+        }
         return app.task(name=name)(sweep)
 
     return schedule

@@ -8,12 +8,14 @@ from attest.history.log import head
 
 
 @login_not_required
-def alive(request: HttpRequest) -> JsonResponse:
+def liveness(request: HttpRequest) -> JsonResponse:
+    """Answer for as long as the process lives."""
     return JsonResponse({"status": "ok"})
 
 
 @login_not_required
-def ready(request: HttpRequest) -> JsonResponse:
+def readiness(request: HttpRequest) -> JsonResponse:
+    """Say whether the database can be read."""
     try:
         head()
     except OUTAGES:

@@ -1,4 +1,7 @@
-"""The long-running processes: `attest serve`, `attest worker` and `attest beat`."""
+"""The long-running processes: `attest serve`, `attest worker` and `attest beat`.
+
+These commands settle the environment before Django and Celery read it, so modules that need either are imported late.
+"""
 
 import ipaddress
 import multiprocessing
@@ -12,6 +15,7 @@ import time
 from pathlib import Path
 
 import click
+from celery import Task
 from django.conf import settings
 from django.db import close_old_connections
 from granian import Granian
@@ -22,7 +26,8 @@ from attest.core import data_folder
 from attest.core.errors import Refused
 from attest.core.startup import boot
 
-KEPT_IN_DEMO = ("ATTEST_BASE_URL", "ATTEST_TIME_ZONE")
+VARIABLES_USED_IN_DEMO = ("ATTEST_BASE_URL", "ATTEST_TIME_ZONE")
+SHUTDOWN_SECONDS = 10
 
 
 @click.command()
@@ -32,85 +37,121 @@ KEPT_IN_DEMO = ("ATTEST_BASE_URL", "ATTEST_TIME_ZONE")
 @click.option("--demo", is_flag=True, help="Serve invented documents from a throwaway folder.")
 def serve(host: str, port: int, workers: int, demo: bool) -> None:
     """Serve the pages and the API. Without Redis, also run the background tasks."""
-    address = _free_address(host, port)
+    address = _find_free_address(host, port)
     if demo:
-        for name in [name for name in os.environ if name.startswith("ATTEST_") and name not in KEPT_IN_DEMO]:
-            del os.environ[name]
-        folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory(prefix="attest-demo-"))
-        os.environ.update(ATTEST_DATA_DIR=folder, ATTEST_DEMO="1")
+        _use_demo_environment()
     if not os.environ.get("ATTEST_BASE_URL"):
-        shown = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else host
-        data_folder.remember_address(data_folder.location(), f"http://{f'[{shown}]' if ':' in shown else shown}:{port}")
+        data_folder.remember_address(data_folder.location(), _guess_base_url(host, address, port))
+
     boot()
-    click.echo(f"Attest is at {settings.BASE_URL}\n{_greeting()}")
+    greeting = _seed_demo() if settings.DEMO else _invite_first_admin()
+    click.echo(f"Attest is at {settings.BASE_URL}\n{greeting}")
+
     if not settings.REDIS_URL:
-        _run_tasks_in_place()
-    # A forked worker would inherit this process's threads' locks and its database connection.
-    multiprocessing.set_start_method("spawn", force=True)
-    Granian(
-        "attest.wsgi:application",
-        address=address,
-        port=port,
-        interface=Interfaces.WSGI,
-        workers=workers,
-        blocking_threads=1,  # Django has threads of its own: see factors/dispatch.py
-        websockets=False,
-        respawn_failed_workers=True,
-        workers_kill_timeout=10,
-        log_level=LogLevels.error,
-    ).serve()
+        _start_task_threads()
+    _run_web_workers(address, port, workers)
 
 
 @click.command()
 @click.option("--concurrency", default=2, show_default=True, type=click.IntRange(1), help="Tasks at a time.")
 def worker(concurrency: int) -> None:
     """Run a Celery worker. Needs ATTEST_REDIS_URL."""
-    _celery("worker", f"--concurrency={concurrency}", "--without-mingle", "--without-gossip")
+    _run_celery("worker", f"--concurrency={concurrency}", "--without-mingle", "--without-gossip")
 
 
 @click.command()
 def beat() -> None:
     """Run the Celery scheduler. Needs ATTEST_REDIS_URL. A second one does no harm."""
-    _celery("beat")
+    _run_celery("beat")
 
 
-def _greeting() -> str:
-    from attest.accounts.auth.links import for_first_admin
+def _find_free_address(host: str, port: int) -> str:
+    """Return the host's IP address, if nothing listens on that port.
+
+    Granian shares a port with whoever has it, so a second server would silently get half of the requests.
+    """
+    try:
+        family, _, _, _, socket_address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(socket_address, family=family).close()
+    except OSError as error:
+        raise Refused(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    return str(socket_address[0])
+
+
+def _use_demo_environment() -> None:
+    """Point this process and its workers at a folder that ends with the command, and at no real service."""
+    for name in list(os.environ):
+        if name.startswith("ATTEST_") and name not in VARIABLES_USED_IN_DEMO:
+            del os.environ[name]
+
+    folder = tempfile.TemporaryDirectory(prefix="attest-demo-")
+    os.environ["ATTEST_DATA_DIR"] = click.get_current_context().with_resource(folder)
+    os.environ["ATTEST_DEMO"] = "1"
+
+
+def _guess_base_url(host: str, address: str, port: int) -> str:
+    if ipaddress.ip_address(address).is_unspecified:
+        host = socket.gethostname()
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}"
+
+
+def _seed_demo() -> str:
     from attest.demo.seed import seed
 
-    if settings.DEMO:
-        return seed("attest" if shutil.which("attest") else str(Path(sysconfig.get_path("scripts"), "attest")))
-    return f"There is no admin yet. Create one with this link:\n  {link}" if (link := for_first_admin()) else ""
+    if shutil.which("attest"):
+        return seed("attest")
+    return seed(str(Path(sysconfig.get_path("scripts"), "attest")))
 
 
-def _celery(*arguments: str) -> None:
+def _invite_first_admin() -> str:
+    from attest.accounts.auth.links import for_first_admin
+
+    link = for_first_admin()
+    if not link:
+        return ""
+    return f"There is no admin yet. Create one with this link:\n  {link}"
+
+
+def _run_web_workers(address: str, port: int, workers: int) -> None:
+    # A forked worker would inherit this process's threads' locks and its database connection.
+    multiprocessing.set_start_method("spawn", force=True)
+    server = Granian(
+        "attest.rsgi:application",
+        address=address,
+        port=port,
+        interface=Interfaces.RSGI,
+        workers=workers,
+        websockets=False,
+        respawn_failed_workers=True,
+        workers_kill_timeout=SHUTDOWN_SECONDS,
+        log_level=LogLevels.error,
+    )
+    server.serve()
+
+
+def _run_celery(*arguments: str) -> None:
+    from attest.celery import app
+
     boot()
     if not settings.REDIS_URL:
         raise Refused("Set ATTEST_REDIS_URL. Without Redis, `attest serve` runs the background tasks itself.")
-    from attest.celery import app
-
     app.start(["--quiet", *arguments])
 
 
-def _free_address(host: str, port: int) -> str:
-    """Granian shares a port with whoever has it, so a second server would silently get half of the requests."""
-    try:
-        family, *_, where = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        socket.create_server(where, family=family).close()
-    except OSError as error:
-        raise Refused(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
-    return str(where[0])
-
-
-def _run_tasks_in_place() -> None:
+def _start_task_threads() -> None:
+    """Run each scheduled task on a thread of this process, in place of a worker and beat."""
     from attest.celery import app
-
-    def repeat(task: str, seconds: float) -> None:
-        while True:
-            close_old_connections()
-            app.tasks[task].apply()
-            time.sleep(seconds)
 
     app.loader.import_default_modules()
     for entry in app.conf.beat_schedule.values():
-        threading.Thread(target=repeat, args=(entry["task"], entry["schedule"]), daemon=True).start()
+        task = app.tasks[entry["task"]]
+        threading.Thread(target=_repeat_task, args=(task, entry["schedule"]), daemon=True).start()
+
+
+def _repeat_task(task: Task, seconds: float) -> None:
+    while True:
+        close_old_connections()
+        task.apply()
+        time.sleep(seconds)

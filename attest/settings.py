@@ -17,8 +17,9 @@ def env(name: str, default: str = "") -> str:
     return os.environ.get(f"ATTEST_{name}", "").strip() or default
 
 
-def whole_number(name: str, default: int) -> int:
-    if not (text := env(name, str(default))).isdecimal():
+def env_int(name: str, default: int) -> int:
+    text = env(name, str(default))
+    if not text.isdecimal():
         raise ImproperlyConfigured(f"ATTEST_{name} must be a whole number, not {text!r}.")
     return int(text)
 
@@ -29,8 +30,8 @@ DEMO = bool(env("DEMO"))
 FALLBACK_OWNER = env("FALLBACK_OWNER")
 
 BASE_URL = (env("BASE_URL") or data_folder.address(DATA_DIR)).rstrip("/")
-_base = urlsplit(BASE_URL)
-if _base.scheme not in ("http", "https") or not _base.hostname or _base.path:
+_base_url = urlsplit(BASE_URL)
+if _base_url.scheme not in ("http", "https") or not _base_url.hostname or _base_url.path:
     raise ImproperlyConfigured(f"ATTEST_BASE_URL must look like https://attest.example.org, not {BASE_URL!r}.")
 
 TIME_ZONE = env("TIME_ZONE", "UTC")
@@ -43,11 +44,15 @@ LANGUAGE_CODE = "en-gb"
 
 # Storage
 
-_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "attest.sqlite3"}
-if env("DATABASE_URL"):
-    if not env("DATABASE_URL").startswith(("postgres://", "postgresql://", "sqlite://")):
-        raise ImproperlyConfigured("ATTEST_DATABASE_URL must start with postgresql:// or sqlite://.")
-    _database = environ.Env.db_url_config(env("DATABASE_URL"))
+_database_url = env("DATABASE_URL")
+_database: dict[str, Any]
+if not _database_url:
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "attest.sqlite3"}
+elif _database_url.startswith(("postgres://", "postgresql://", "sqlite://")):
+    _database = environ.Env.db_url_config(_database_url)
+else:
+    raise ImproperlyConfigured("ATTEST_DATABASE_URL must start with postgresql:// or sqlite://.")
+
 if "sqlite" in _database["ENGINE"]:
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
@@ -57,12 +62,21 @@ if "sqlite" in _database["ENGINE"]:
     SECRET_KEY = env("SECRET_KEY") or data_folder.secret_key(DATA_DIR)
     Path(_database["NAME"]).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 else:
-    # A connection to a host that has vanished should fail in seconds. Compiling a query takes longer than running it.
-    _timeouts = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 2, "keepalives_count": 3}
-    _database["OPTIONS"] = _timeouts | {"options": "-c jit=off"} | _database.get("OPTIONS", {})
-    if not (SECRET_KEY := env("SECRET_KEY")):
+    _database["OPTIONS"] = {
+        # A connection to a host that has vanished should fail in seconds.
+        "connect_timeout": 3,
+        "keepalives_idle": 5,
+        "keepalives_interval": 2,
+        "keepalives_count": 3,
+        # Compiling a query takes longer than running it.
+        "options": "-c jit=off",
+        **_database.get("OPTIONS", {}),
+    }
+    SECRET_KEY = env("SECRET_KEY")
+    if not SECRET_KEY:
         raise ImproperlyConfigured("Set ATTEST_SECRET_KEY: with PostgreSQL every process must share one key.")
-DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env("REDIS_URL")
@@ -72,15 +86,23 @@ REDIS_URL = env("REDIS_URL")
 PRIVATE_HOSTS = env("PRIVATE_HOSTS").replace(",", " ").split()
 SLACK_BOT_TOKEN = env("SLACK_BOT_TOKEN")
 SLACK_API_URL = env("SLACK_API_URL", "https://slack.com/api")
-ESCALATE_AFTER_DAYS = whole_number("ESCALATE_AFTER_DAYS", 21)
+ESCALATE_AFTER_DAYS = env_int("ESCALATE_AFTER_DAYS", 21)
 
 EMAIL_URL = env("EMAIL_URL")
 if EMAIL_URL:
     if urlsplit(EMAIL_URL).scheme not in ("smtp", "smtp+tls", "smtp+ssl", "smtps", "consolemail"):
         raise ImproperlyConfigured("ATTEST_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://.")
-    vars().update(environ.Env.email_url_config(EMAIL_URL))
+    _email = environ.Env.email_url_config(EMAIL_URL)
+    EMAIL_BACKEND = _email["EMAIL_BACKEND"]
+    EMAIL_HOST = _email["EMAIL_HOST"]
+    EMAIL_PORT = _email["EMAIL_PORT"]
+    EMAIL_HOST_USER = _email["EMAIL_HOST_USER"]
+    EMAIL_HOST_PASSWORD = _email["EMAIL_HOST_PASSWORD"]
+    EMAIL_USE_TLS = _email.get("EMAIL_USE_TLS", False)
+    EMAIL_USE_SSL = _email.get("EMAIL_USE_SSL", False)
 EMAIL_TIMEOUT = 20
-DEFAULT_FROM_EMAIL = env("EMAIL_FROM", f"Attest <attest@{_base.hostname if env('BASE_URL') else 'localhost'}>")
+_mail_domain = _base_url.hostname if env("BASE_URL") else "localhost"
+DEFAULT_FROM_EMAIL = env("EMAIL_FROM", f"Attest <attest@{_mail_domain}>")
 
 # Requests
 
@@ -93,6 +115,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
     "attest.history",
     "attest.accounts",
     "attest.documents",
@@ -119,11 +142,14 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "attest.urls"
 APPEND_SLASH = False
-WSGI_APPLICATION = "attest.wsgi.application"
+# A wheel holds the templates inside the package, and a checkout beside it.
+_templates = PACKAGE / "templates"
+if not _templates.exists():
+    _templates = PACKAGE.parent / "templates"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [PACKAGE / "templates" if (PACKAGE / "templates").exists() else PACKAGE.parent / "templates"],
+        "DIRS": [_templates],
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": [
@@ -152,7 +178,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["attest.accounts.api.HasScope"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["attest.core.api.Renderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "attest.core.api.AlwaysJSON",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "attest.core.api.IgnoreAcceptHeader",
     "DEFAULT_SCHEMA_CLASS": "attest.core.openapi.Schema",
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "attest.core.refusals.api_exception_handler",
@@ -165,6 +191,7 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "POSTPROCESSING_HOOKS": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
     "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
 }
 
@@ -190,7 +217,7 @@ AUTH_PASSWORD_VALIDATORS = [
 OIDC = provider.configured(env)
 IS_NAMED_BY_DOCUMENTS = "attest.documents.owners.is_named"
 # Attest does not speak TLS itself, so an https address means that a proxy stands in front.
-PROXIES = whole_number("PROXIES", 1 if _base.scheme == "https" else 0)
+PROXIES = env_int("PROXIES", 1 if _base_url.scheme == "https" else 0)
 
 # Security
 
@@ -198,13 +225,16 @@ PROXIES = whole_number("PROXIES", 1 if _base.scheme == "https" else 0)
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
 CSRF_COOKIE_HTTPONLY = True
-if _base.scheme == "https":
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+if _base_url.scheme == "https":
+    SESSION_COOKIE_SECURE = True
+    CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-    SECURE_SSL_HOST = _base.netloc
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _base_url.netloc
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics|api/)"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_HSTS_PRELOAD = True
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],

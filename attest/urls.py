@@ -6,8 +6,8 @@ from attest.imports import api as bulk_api
 from attest.reports import dashboard, metrics
 
 urlpatterns = [
-    path("healthz", probes.alive, name="healthz"),
-    path("readyz", probes.ready, name="readyz"),
+    path("healthz", probes.liveness, name="healthz"),
+    path("readyz", probes.readiness, name="readyz"),
     path("metrics", metrics.Metrics.as_view(), name="metrics"),
     path("api/v1/documents/bulk", bulk_api.Bulk.as_view()),
     path("api/v1/schema", api_docs.schema, name="schema"),

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from attest.accounts.models import Scope
-from attest.api_docs import document
+from attest.api_docs import build_document
 from tests.services import ROOT
 
 COMMITTED = ROOT / "docs/openapi.json"
@@ -16,7 +16,7 @@ REGISTER = "id,owner,reviewed_at,superseded_by\n0,ada@example.org,2020-01-01,\na
 
 def test_the_committed_document_is_the_one_served():
     """To renew it: python manage.py spectacular --format openapi-json --file docs/openapi.json"""
-    assert json.loads(COMMITTED.read_text()) == json.loads(json.dumps(document()))
+    assert json.loads(COMMITTED.read_text()) == json.loads(json.dumps(build_document()))
 
 
 def test_generated_requests_meet_no_server_error_and_no_answer_off_the_schema(site, tmp_path):

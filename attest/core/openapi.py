@@ -10,10 +10,12 @@ from drf_spectacular.utils import OpenApiParameter
 
 from attest.core.refusals import PROBLEM_JSON, Problem
 
-REFERENCE = "#/components/schemas/{name}"
+REFERENCE_TEMPLATE = "#/components/schemas/{name}"
 
 
-class Structures(OpenApiSerializerExtension):
+class StructExtension(OpenApiSerializerExtension):
+    """Lets a msgspec structure stand wherever drf-spectacular takes a serializer."""
+
     target_class = msgspec.Struct
     match_subclasses = True
 
@@ -24,11 +26,14 @@ class Structures(OpenApiSerializerExtension):
         return self.get_name(auto_schema, direction)
 
     def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
-        _, schemas = msgspec.json.schema_components([self.target], ref_template=REFERENCE)
-        own: dict[str, Any] = schemas.pop(self.target.__name__)
+        """Return the structure's schema, and register those of the structures within it."""
+        _, schemas = msgspec.json.schema_components([self.target], ref_template=REFERENCE_TEMPLATE)
+        own_schema: dict[str, Any] = schemas.pop(self.target.__name__)
+
         for name, schema in schemas.items():
-            auto_schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name))
-        return own
+            component = ResolvedComponent(name=name, type=ResolvedComponent.SCHEMA, schema=schema, object=name)
+            auto_schema.registry.register_on_missing(component)
+        return own_schema
 
 
 class Schema(AutoSchema):
@@ -38,24 +43,34 @@ class Schema(AutoSchema):
         return [{"token": []}]
 
     def get_description(self) -> str:  # type: ignore[override]
-        return f"{super().get_description()}\n\nScope: `{self.view.scope}`.".strip()  # type: ignore[attr-defined]
+        scope = self.view.scope  # type: ignore[attr-defined]
+        return f"{super().get_description()}\n\nScope: `{scope}`.".strip()
 
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
-        if operation := super().get_operation(*args, **kwargs):
-            problem = {PROBLEM_JSON: {"schema": self.resolve_serializer(Problem, "response").ref}}  # type: ignore[arg-type]
-            operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": problem}
-            operation["responses"]["503"] = {"description": "The database is away.", "content": problem}
-            if "requestBody" in operation:
-                operation["requestBody"]["required"] = True
-            else:
-                too_long = {"description": "The web server refuses a URL over 64 KB. This answer has no body."}
-                operation["responses"] |= {"414": too_long, "431": too_long}
+        operation = super().get_operation(*args, **kwargs)
+        if not operation:
+            return None
+
+        responses = operation["responses"]
+        responses["4XX"] = self._describe_problem("Refused; `detail` says why.")
+        responses["503"] = self._describe_problem("The database is away.")
+
+        if "requestBody" in operation:
+            operation["requestBody"]["required"] = True
+        else:
+            for status in ("414", "431"):
+                responses[status] = {"description": "The web server refuses a URL over 64 KB. This answer has no body."}
         return operation
 
+    def _describe_problem(self, description: str) -> dict[str, Any]:
+        problem = self.resolve_serializer(Problem, "response")  # type: ignore[arg-type]
+        return {"description": description, "content": {PROBLEM_JSON: {"schema": problem.ref}}}
 
-def parameters(kind: type[msgspec.Struct]) -> list[OpenApiParameter]:
-    """The query parameters that `api.query` reads into this structure."""
-    schema = msgspec.json.schema_components([kind])[1][kind.__name__]
+
+def parameters(structure: type[msgspec.Struct]) -> list[OpenApiParameter]:
+    """Describe the query parameters that `api.query` reads into this structure."""
+    _, schemas = msgspec.json.schema_components([structure])
+    schema = schemas[structure.__name__]
     return [
         OpenApiParameter(name, field, required=name in schema["required"], description=field.get("description", ""))
         for name, field in schema["properties"].items()

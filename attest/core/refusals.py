@@ -14,9 +14,11 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.exceptions import APIException
 
 from attest.core import outages
-from attest.core.errors import Refused, TooLarge
+from attest.core.errors import Refused
 
 PROBLEM_JSON = "application/problem+json"
+PATHS_FOR_PROGRAMS = ("/api/v1/", "/metrics")
+
 logger = logging.getLogger(__name__)
 
 
@@ -29,25 +31,27 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 def refuse(request: HttpRequest, status: int, detail: str, field: str | None = None) -> HttpResponse:
-    problem = Problem("about:blank", HTTPStatus(status).phrase, status, detail, field)
-    if request.path.startswith(("/api/v1/", "/metrics")):
-        headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-        return HttpResponse(msgspec.json.encode(problem), PROBLEM_JSON, status, headers=headers)
-    # Without the request, the page needs no session and so no database.
-    page = render_to_string("refusal.html", {"problem": problem}, request if status < 500 else None)
+    problem = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail, field=field)
+
+    if request.path.startswith(PATHS_FOR_PROGRAMS):
+        response = HttpResponse(msgspec.json.encode(problem), content_type=PROBLEM_JSON, status=status)
+        if status == HTTPStatus.UNAUTHORIZED:
+            response["WWW-Authenticate"] = "Bearer"
+        return response
+
+    # Without the request, a server error's page needs no session and so no database.
+    page_request = request if status < HTTPStatus.INTERNAL_SERVER_ERROR else None
+    page = render_to_string("refusal.html", {"problem": problem}, page_request)
     return HttpResponse(page, status=status)
-
-
-def too_large() -> TooLarge:
-    return TooLarge(f"A request body may be at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MiB.")
 
 
 class RefusalMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
-        """Django's own limit leaves out uploaded files, which it would spool to disk for anyone."""
+        """Refuse a body that is too large. Django's own limit leaves out uploaded files."""
         length = int(request.META.get("CONTENT_LENGTH") or 0)
-        if length > settings.DATA_UPLOAD_MAX_MEMORY_SIZE and request.path != reverse("upload"):
-            return self.process_exception(request, too_large())
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if length > limit and request.path != reverse("upload"):
+            return refuse(request, 413, f"A request body may be at most {limit // 2**20} MiB.")
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -60,8 +64,10 @@ class RefusalMiddleware(MiddlewareMixin):
 
 
 def api_exception_handler(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
-    """DRF's own refusals. Any other exception goes on to the middleware."""
-    return refuse(context["request"], error.status_code, str(error.detail)) if isinstance(error, APIException) else None
+    """Present DRF's own refusals. Any other exception goes on to the middleware."""
+    if isinstance(error, APIException):
+        return refuse(context["request"], error.status_code, str(error.detail))
+    return None
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -15,11 +15,11 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from attest.accounts.models import Scope
+from attest.bridge import stats
 from attest.history.log import head
 from attest.imports.runs import last_good_syncs
 from attest.notifications.health import measure
-from attest.retrieval.cache import mirror
-from attest.retrieval.dispatch import Dispatcher
+from attest.retrieval.cache import cache
 
 
 class Figures(Collector):
@@ -28,8 +28,8 @@ class Figures(Collector):
         requests = CounterMetricFamily("attest_requests", "Requests that the worker has taken.", labels=["worker"])
         lag = GaugeMetricFamily("attest_revision_lag", "Revisions that the worker has yet to read.", labels=["worker"])
         worker = [f"{socket.gethostname()}:{os.getpid()}"]
-        requests.add_metric(worker, Dispatcher.served)
-        lag.add_metric(worker, max(0, revision - (mirror.revision or 0)))
+        requests.add_metric(worker, stats.requests_taken)
+        lag.add_metric(worker, max(0, revision - (cache.revision or 0)))
         synced = GaugeMetricFamily(
             "attest_last_sync_timestamp_seconds", "The last good sync; 0 if none.", labels=["source"]
         )

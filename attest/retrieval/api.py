@@ -1,6 +1,7 @@
-"""The retriever API. Its tokens are checked in memory, so it needs the database only for the past."""
+"""The retriever API. Its tokens are checked in memory, so a service token needs the database only for the past."""
 
 from collections.abc import Iterator
+from hashlib import sha256
 
 import msgspec
 from django.http import StreamingHttpResponse
@@ -11,14 +12,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from attest.accounts.api import BearerAuthentication
+from attest.accounts.api import BearerAuthentication, token_of
 from attest.accounts.models import Scope, Token
 from attest.core import api, openapi
 from attest.core.errors import Refused
-from attest.documents import register
-from attest.retrieval import answers, usage
-from attest.retrieval.cache import mirror
+from attest.retrieval import answers, visibility
+from attest.retrieval.cache import cache
 from scoring.messages import (
+    Answer,
     Changes,
     FactorsRequest,
     FactorsResponse,
@@ -31,6 +32,8 @@ from scoring.messages import (
 )
 from scoring.snapshot import period
 
+DOCUMENTS_PER_CHUNK = 2_000
+
 
 class FactorsQuery(Question, frozen=True, kw_only=True, forbid_unknown_fields=False):
     id: Keys = []
@@ -40,13 +43,13 @@ class SnapshotQuery(msgspec.Struct, frozen=True):
     since: Revision | None = None
 
 
-class MirroredTokens(BearerAuthentication):
+class CachedTokenAuthentication(BearerAuthentication):
     def find(self, digest: str) -> Token | None:
-        return mirror.token(digest)
+        return cache.find_token(digest)
 
 
 class RetrieverView(APIView):
-    authentication_classes = [MirroredTokens]
+    authentication_classes = [CachedTokenAuthentication]
     scope = Scope.FACTORS_READ
 
 
@@ -54,7 +57,8 @@ class Factors(RetrieverView):
     @extend_schema(request=FactorsRequest, responses=FactorsResponse)
     def post(self, request: Request) -> Response:
         """The factor for each key: an id, a URL or an alias, with or without a `#chunk`."""
-        return Response(answers.answer(api.body(request, FactorsRequest)))
+        question = api.body(request, FactorsRequest)
+        return Response(answers.answer(question, person=token_of(request).person))
 
     @extend_schema(
         operation_id="factors_get",
@@ -64,8 +68,11 @@ class Factors(RetrieverView):
     def get(self, request: Request) -> HttpResponseBase:
         """The same, with an ETag that changes with the revision and the time bucket."""
         fields = msgspec.structs.asdict(api.query(request, FactorsQuery))
-        answer = answers.answer(FactorsRequest(ids=fields.pop("id"), **fields))
-        etag = f'W/"{answer.revision}-{period(answer.as_of)}{"-stale" * answer.stale}"'
+        ids = fields.pop("id")
+        person = token_of(request).person
+        answer = answers.answer(FactorsRequest(ids=ids, **fields), person=person)
+
+        etag = _make_etag(answer, restricted=visibility.is_restricted(person))
         response = Response(answer, headers={"ETag": etag, "Cache-Control": "private, no-cache"})
         return get_conditional_response(request, etag, response=response) or response
 
@@ -74,37 +81,65 @@ class Rerank(RetrieverView):
     @extend_schema(request=RerankRequest, responses=RerankResponse)
     def post(self, request: Request) -> Response:
         """Applies factors to a scored list, drops retired results and hands their relevance to their successors."""
-        raw = api.raw_body(request)
-        try:
-            question = api.decoded(raw, RerankRequest)
-        except Refused:
-            # Python writes NaN and Infinity, which are not JSON. A number out of range is refused with its position.
-            api.decoded(raw.replace(b"NaN", b"1e999").replace(b"Infinity", b"1e999"), RerankRequest)
-            raise
-        return Response(answers.answer(question))
+        question = _parse_rerank(request.body)
+        return Response(answers.answer(question, person=token_of(request).person))
 
 
 class Snapshot(RetrieverView):
     @extend_schema(parameters=openapi.parameters(SnapshotQuery), responses=Changes)
     def get(self, request: Request) -> HttpResponseBase:
-        """The facts and the policy, for scoring in your own process: whole, or what has changed `since` a revision."""
-        if (since := api.query(request, SnapshotQuery).since) is not None:
-            return Response(answers.changes(since))
-        whole = answers.whole()
-        return StreamingHttpResponse(_in_pieces(whole), content_type="application/json")
+        """The facts and the policy, for scoring in your own process: whole, or what has changed `since` a revision.
 
+        A member's token is refused.
+        """
+        since = api.query(request, SnapshotQuery).since
+        person = token_of(request).person
+        if since is not None:
+            return Response(answers.read_changes(since, person=person))
 
-def _in_pieces(whole: Changes) -> Iterator[bytes]:
-    """Encoding a large register in one call would hold up every other request."""
-    yield msgspec.json.encode(msgspec.structs.replace(whole, documents=[])).removesuffix(b"]}")
-    for start in range(0, len(whole.documents), register.BATCH):
-        yield b"," * bool(start) + msgspec.json.encode(whole.documents[start : start + register.BATCH])[1:-1]
-    yield b"]}"
+        snapshot = answers.read_snapshot(person=person)
+        return StreamingHttpResponse(_encode_in_chunks(snapshot), content_type="application/json")
 
 
 class Usage(RetrieverView):
     @extend_schema(request=UsageReport, responses={204: None})
     def post(self, request: Request) -> Response:
-        """Adds the counts of a client that scores in its own process."""
-        usage.save(api.body(request, UsageReport))
+        """Adds the counts of a client that scores in its own process. A member's token is refused."""
+        answers.add_usage(api.body(request, UsageReport), person=token_of(request).person)
         return Response(status=204)
+
+
+def _make_etag(answer: Answer, *, restricted: bool) -> str:
+    parts = [str(answer.revision), period(answer.as_of)]
+    if answer.stale:
+        parts.append("stale")
+    if restricted:
+        # What a member may see also changes without a revision, as when they join a team.
+        seen = msgspec.json.encode([answer.unknown, answer.explanations])
+        parts.append(sha256(seen).hexdigest()[:16])
+    return f'W/"{"-".join(parts)}"'
+
+
+def _parse_rerank(body: bytes) -> RerankRequest:
+    try:
+        return api.parse_json(body, RerankRequest)
+    except Refused:
+        # Python writes NaN and Infinity, which are not JSON. A number out of range is refused with its position.
+        out_of_range = body.replace(b"NaN", b"1e999").replace(b"Infinity", b"1e999")
+        api.parse_json(out_of_range, RerankRequest)
+        raise
+
+
+def _encode_in_chunks(snapshot: Changes) -> Iterator[bytes]:
+    """Encoding a large register in one call would hold up every other request."""
+    # `documents` is the last field, so its list can be left open.
+    without_documents = msgspec.structs.replace(snapshot, documents=[])
+    yield msgspec.json.encode(without_documents).removesuffix(b"]}")
+
+    separator = b""
+    for start in range(0, len(snapshot.documents), DOCUMENTS_PER_CHUNK):
+        documents = msgspec.json.encode(snapshot.documents[start : start + DOCUMENTS_PER_CHUNK])
+        yield separator + documents.removeprefix(b"[").removesuffix(b"]")
+        separator = b","
+
+    yield b"]}"

@@ -1,6 +1,6 @@
 """A web worker's copy of the facts and the tokens.
 
-One thread follows the database. Requests never query it for the present, so they outlive its absence.
+One thread polls the database. Requests never query it for the present, so they are answered while it is away.
 """
 
 import logging
@@ -13,109 +13,147 @@ from django.db import OperationalError, connection
 from attest.accounts.actions import tokens
 from attest.accounts.models import Scope, Token
 from attest.history.log import Head, head, wrote
-from attest.retrieval import stored
+from attest.retrieval import stored, visibility
 from scoring.snapshot import Snapshot
 
-# In seconds. A request waits for the follower rather than answer from an older look, but only so long.
-MAX_AGE, PERIOD, PATIENCE, LONG_PATIENCE, RETRY = 0.1, 0.09, 0.5, 30, 0.5
+POLL_SECONDS = 0.09
+RETRY_SECONDS = 0.5
+# A request waits for the next poll rather than answer from one that is older than this.
+MAX_AGE_SECONDS = 0.1
+# How long it waits: once there is a snapshot to fall back on, and before.
+WAIT_SECONDS = 0.5
+FIRST_WAIT_SECONDS = 30
+
 logger = logging.getLogger(__name__)
 
 
-class Mirror:
+class Cache:
     def __init__(self) -> None:
         self.following = False
         self.snapshot: Snapshot | None = None
-        self.tokens: dict[str, Token] = {}
-        self.readers: frozenset[str] = frozenset()  # the digests of the tokens that may read factors
-        self.away = False
-        self._head = Head(-1, -1)
-        self._looked_at = -math.inf  # when the last look that succeeded began
-        self._looking_since = math.inf
-        self._looked = threading.Condition()
+        self.fast_path_digests: frozenset[str] = frozenset()
+        self._tokens: dict[str, Token] = {}
+        self._head: Head | None = None
+        self.database_away = False
+        # The start of the last poll that succeeded, and of the one that is running.
+        self._last_poll_at = -math.inf
+        self._polling_since = math.inf
+        self._poll_ended = threading.Condition()
 
     @property
     def revision(self) -> int | None:
         return self.snapshot.revision if self.snapshot else None
 
-    def follow(self) -> None:
+    def start_following(self) -> None:
         self.following = True
-        threading.Thread(target=self._follow, name="mirror", daemon=True).start()
+        threading.Thread(target=self._poll_forever, name="cache", daemon=True).start()
 
     def is_fresh(self) -> bool:
         """Whether the copy holds all of this worker's writes, and all others' up to 100 ms ago."""
-        oldest = monotonic() - (0 if wrote.is_set() else MAX_AGE)
-        return self._looked_at >= oldest or self._wait(oldest, PATIENCE)
+        # In this order, as the polling thread resets the time before it clears the flag.
+        return not wrote.is_set() and self._last_poll_at >= monotonic() - MAX_AGE_SECONDS
 
-    def is_at_hand(self, revision: int | None = None) -> bool:
-        """Whether an answer from the copy, at that revision or later, needs no wait."""
-        settled = self.away or (self._looked_at >= monotonic() - MAX_AGE and not wrote.is_set())
-        return settled and (revision is None or revision <= (self.revision or 0))
-
-    def refresh(self, patience: float = PATIENCE) -> bool:
-        """Looks at once. Returns whether the copy now holds everything that was committed before the call."""
-        now = monotonic()
-        wrote.set()
-        return self._wait(now, patience)
+    def is_ready(self) -> bool:
+        """Whether to answer from the copy at once: it is fresh, or waiting would not make it so."""
+        return self.is_fresh() or self.database_away
 
     def current(self) -> tuple[Snapshot, bool]:
-        """The snapshot, and whether it is stale. Outside a web worker nothing follows, so it is read for the call."""
+        """Return the snapshot, and whether it is stale. Outside a web worker, it is read for the call."""
         if not self.following:
             return stored.load(), False
-        stale = not self.is_fresh()
+
+        fresh = self.is_fresh() or self._wait_until_fresh()
         if self.snapshot is None:
             raise OperationalError("The facts have not been read yet.")
-        return self.snapshot, stale
+        return self.snapshot, not fresh
 
-    def token(self, digest: str) -> Token | None:
+    def refresh(self, timeout: float = WAIT_SECONDS) -> bool:
+        """Poll at once. Return whether the copy now holds everything that was committed before the call."""
+        now = monotonic()
+        wrote.set()
+        return self._wait_for_poll(started_after=now, timeout=timeout)
+
+    def find_token(self, digest: str) -> Token | None:
         if not self.following:
             return tokens.usable().filter(digest=digest).first()
+
         self.current()
-        if digest not in self.tokens:
-            self.refresh()  # it may have been made a moment ago
-        return self.tokens.get(digest)
+        if digest not in self._tokens:
+            # It may have been made a moment ago.
+            self.refresh()
+        return self._tokens.get(digest)
 
-    def _wait(self, oldest: float, patience: float) -> bool:
-        with self._looked:
-            # Counted from the start of the look in hand, so that a hung database delays only the first requests.
-            waited = max(0, monotonic() - self._looking_since)
-            timeout = (LONG_PATIENCE if self.snapshot is None else patience) - waited
-            return self._looked.wait_for(lambda: self.away or self._looked_at >= oldest, timeout) and not self.away
+    def peek_token(self, secret: str) -> Token | None:
+        """Return the token as of the last poll. That is enough to route a request, but not to admit it."""
+        return self._tokens.get(tokens.digest(secret))
 
-    def _follow(self) -> None:
+    def _wait_until_fresh(self) -> bool:
+        max_age = 0 if wrote.is_set() else MAX_AGE_SECONDS
+        return self._wait_for_poll(started_after=monotonic() - max_age, timeout=WAIT_SECONDS)
+
+    def _wait_for_poll(self, started_after: float, timeout: float) -> bool:
+        """Return whether a poll that started after that time has succeeded."""
+
+        def is_settled() -> bool:
+            return self.database_away or self._last_poll_at >= started_after
+
+        with self._poll_ended:
+            if self.snapshot is None:
+                timeout = FIRST_WAIT_SECONDS
+            # Counted from the start of the running poll, so that a hung database delays only the first requests.
+            timeout -= max(0, monotonic() - self._polling_since)
+            return self._poll_ended.wait_for(is_settled, timeout) and not self.database_away
+
+    def _poll_forever(self) -> None:
         while True:
             if wrote.is_set():
-                self._looked_at = -math.inf
+                self._last_poll_at = -math.inf
                 wrote.clear()
-            self._looking_since = began = monotonic()
-            try:
-                self._look()
-            except Exception as error:
-                if not self.away:
-                    logger.error("Serving factors from memory, as the database cannot be read: %s", error)
-                connection.close()
-                self.away = True
-            else:
-                self._looked_at, self.away = began, False
-            with self._looked:
-                self._looking_since = math.inf
-                self._looked.notify_all()
-            if self.away:
-                sleep(RETRY)
-            wrote.wait(began + PERIOD - monotonic())
 
-    def _look(self) -> None:
-        if (now := head()) == self._head:
+            started_at = monotonic()
+            self._poll(started_at)
+
+            if self.database_away:
+                sleep(RETRY_SECONDS)
+            wrote.wait(started_at + POLL_SECONDS - monotonic())
+
+    def _poll(self, started_at: float) -> None:
+        self._polling_since = started_at
+        try:
+            self._read_changes()
+        except Exception as error:
+            if not self.database_away:
+                logger.error("Serving factors from memory, as the database cannot be read: %s", error)
+            connection.close()
+            self.database_away = True
+        else:
+            self._last_poll_at = started_at
+            self.database_away = False
+
+        with self._poll_ended:
+            self._polling_since = math.inf
+            self._poll_ended.notify_all()
+
+    def _read_changes(self) -> None:
+        latest = head()
+        if latest == self._head:
             return
+
         # Every change to a token or a person is an event, and so moves the head.
-        self.tokens = {token.digest: token for token in tokens.usable()}
-        self.readers = frozenset(key for key, token in self.tokens.items() if token.allows(Scope.FACTORS_READ))
+        self._tokens = {token.digest: token for token in tokens.usable()}
+        self.fast_path_digests = frozenset(token.digest for token in self._tokens.values() if _reads_all_factors(token))
+
         if self.snapshot and stored.is_known(self.snapshot.revision):
-            stored.catch_up(self.snapshot, now.revision)
+            stored.catch_up(self.snapshot, latest.revision)
         else:
             snapshot = stored.load()
             snapshot.prepare()
             self.snapshot = snapshot
-        self._head = now
+        self._head = latest
 
 
-mirror = Mirror()
+def _reads_all_factors(token: Token) -> bool:
+    return token.allows(Scope.FACTORS_READ) and not visibility.is_restricted(token.person)
+
+
+cache = Cache()

@@ -1,40 +1,46 @@
-"""The fast lane: answers the usual retriever request without Django, and never waits."""
+"""Answers the usual retriever request without Django. It runs on the event loop, so it never waits."""
 
 from collections.abc import Callable
-from wsgiref.types import WSGIEnvironment
 
 import msgspec
+from granian.rsgi import Scope
 
-from attest.accounts.actions.tokens import digest
-from attest.retrieval.answers import answer
-from attest.retrieval.cache import mirror
+from attest.accounts.actions import tokens
+from attest.retrieval import answers
+from attest.retrieval.cache import cache
 from scoring.messages import FactorsRequest, Request, RerankRequest
 
 DECODERS: dict[str, Callable[[bytes], Request]] = {
     "/api/v1/factors": msgspec.json.Decoder(FactorsRequest).decode,
     "/api/v1/rerank": msgspec.json.Decoder(RerankRequest).decode,
 }
-MAX_LENGTH_DIGITS = 6  # a body of a megabyte or more goes to the view, which knows the limit
-encode = msgspec.json.Encoder().encode
+# The body is received into memory in one piece.
+MAX_BODY_BYTES = 1_000_000
 
 
-def admits(environ: WSGIEnvironment) -> bool:
-    """Whether the head of a request is the usual one, with a good token."""
-    length, authorization = environ.get("CONTENT_LENGTH", ""), environ.get("HTTP_AUTHORIZATION", "")
-    return (
-        environ["PATH_INFO"] in DECODERS
-        and environ["REQUEST_METHOD"] == "POST"
-        and 0 < len(length) <= MAX_LENGTH_DIGITS
-        and authorization.startswith("Bearer ")
-        and mirror.is_at_hand()
-        and digest(authorization.removeprefix("Bearer ")) in mirror.readers
-    )
+def accepts(scope: Scope) -> bool:
+    """Whether this posts a short body of a known length, with a token that may read every document's factor."""
+    if scope.path not in DECODERS or scope.method != "POST":
+        return False
+
+    headers = scope.headers
+    length = headers.get("content-length")
+    if length is None or int(length) >= MAX_BODY_BYTES:
+        return False
+
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    return scheme == "Bearer" and cache.is_ready() and tokens.digest(secret) in cache.fast_path_digests
 
 
-def response(environ: WSGIEnvironment, body: bytes) -> bytes | None:
-    """None leaves an admitted request to the view after all."""
+def answer(path: str, body: bytes) -> bytes | None:
+    """Return the answer as JSON, or None to leave the request to the view after all."""
     try:
-        request = DECODERS[environ["PATH_INFO"]](body)
-        return None if request.is_replay or not mirror.is_at_hand(request.min_revision) else encode(answer(request))
+        request = DECODERS[path](body)
+        response = answers.answer_without_waiting(request)
     except Exception:
-        return None  # the view meets the same error, and explains or reports it
+        # The view meets the same error, and explains or reports it.
+        return None
+
+    if response is None:
+        return None
+    return msgspec.json.encode(response)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from attest.history.events import OPERATOR
 from attest.policy import trials
 from attest.policy.models import Trial
-from attest.retrieval import counts
+from attest.retrieval import usage_counts
 from tests import make
 from tests.services import wait_until
 
@@ -18,11 +18,11 @@ from tests.services import wait_until
 def serve(pair):
     """Serves a rerank request, then does what the worker's background thread would."""
     client = make.api("factors:read")
-    counts.save()
+    usage_counts.save(trials.observe)
 
     def serve(**fields):
         response = client.post("/api/v1/rerank", {"results": pair} | fields, "application/json")
-        counts.save()
+        usage_counts.save(trials.observe)
         return response.json()
 
     return serve

@@ -14,7 +14,7 @@ from attest.documents.models import Traffic, Usage
 from attest.documents.policy_changes import apply_policy
 from attest.history.events import OPERATOR
 from attest.history.log import head, writing
-from attest.retrieval import counts, stored
+from attest.retrieval import stored, usage_counts
 from scoring.messages import Changes
 from scoring.snapshot import Snapshot
 from scoring.tally import Tally
@@ -203,13 +203,12 @@ def test_the_server_a_replay_and_a_client_that_follows_deltas_agree(db, history,
 
 def test_counts_go_to_the_resolved_document_and_add_up(api, monkeypatch):
     seen = []
-    monkeypatch.setattr(counts, "tally", Tally())
-    monkeypatch.setattr(counts, "observers", [lambda requests, snapshot: seen.extend(requests)])
+    monkeypatch.setattr(usage_counts, "tally", Tally())
     post(api, ids=["vpn-2025#c1", "vpn-2025#c2", "nobody"])
     post(api, "rerank", results=[{"id": "http://wiki.example.org/vpn/", "score": 1}], query="vpn")
     post(api, ids=IDS, revision=1)
     with time_machine.travel(scenes.NOON):
-        counts.save()
+        usage_counts.save(lambda requests, snapshot: seen.extend(requests))
         report = {"asked": 10, "unknown": 2, "documents": {"vpn-2025": 5, "vpn-2019": 3, "nobody": 1, "\0": 1}}
         assert post(api, "usage", **report).status_code == 204
     assert dict(Usage.objects.values_list()) == {"vpn-2025": 7, "vpn-2019": 3}

@@ -1,4 +1,4 @@
-"""Real web workers: the fast lane, and the copy in memory behind it."""
+"""Real web workers: the fast path, and the copy in memory behind it."""
 
 import os
 import shutil
@@ -59,10 +59,11 @@ def worker(tmp_path_factory):
     ],
     ids=lambda value: str(value)[:50],
 )
-def test_the_lane_answers_as_the_view_does_for_a_chunked_body(worker, path, body, status):
-    lane, view = worker.http.post(path, content=body), worker.http.post(path, content=iter([body[:5], body[5:]]))
-    assert (lane.status_code, lane.json()) == (view.status_code, view.json())
-    assert lane.status_code == status
+def test_the_fast_path_answers_as_the_view_does_for_a_chunked_body(worker, path, body, status):
+    fast = worker.http.post(path, content=body)
+    view = worker.http.post(path, content=iter([body[:5], body[5:]]))
+    assert (fast.status_code, fast.json()) == (view.status_code, view.json())
+    assert fast.status_code == status
 
 
 def test_the_usual_request_does_not_enter_django(worker):
@@ -85,7 +86,7 @@ def test_clients_that_stall_or_leave_halfway_through_a_body_hold_up_nobody(worke
     assert "Traceback" not in worker.site.log
 
 
-def test_a_chunked_body_cannot_enter_the_lane_under_a_false_length(worker):
+def test_a_chunked_body_cannot_enter_the_fast_path_under_a_false_length(worker):
     head = f"POST /api/v1/factors HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {worker.token}\r\n"
     rest = b'Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\nb\r\n{"ids": []}\r\n0\r\n\r\n'
     wait_until(lambda: "X-Frame-Options" not in worker.factors("plan").headers)
@@ -106,7 +107,7 @@ def test_a_worker_shows_its_own_write_at_once(worker):
         assert (answer["revision"], answer["factors"]["guide"]) == (revision, factor)
 
 
-def test_the_lane_checks_the_token_its_scope_and_its_revocation(worker):
+def test_the_fast_path_checks_the_token_its_scope_and_its_revocation(worker):
     def status(secret):
         return worker.http.post("factors", json={"ids": []}, headers={"Authorization": f"Bearer {secret}"}).status_code
 

@@ -1,0 +1,94 @@
+"""Gets a response from Django on a thread, and sends it from the event loop."""
+
+import asyncio
+import logging
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+from wsgiref.types import WSGIEnvironment
+
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connections
+from django.http import FileResponse
+from django.http.response import HttpResponseBase
+from granian.rsgi import RSGIProtocolClosed
+
+from attest.bridge import limits
+
+FILE_CHUNK_BYTES = 64 * 1024
+
+logger = logging.getLogger(__name__)
+django_handler = WSGIHandler()
+export_slots = asyncio.Semaphore(limits.EXPORT_THREADS)
+
+
+@dataclass
+class Response:
+    """Has either its whole `content`, or a `stream` that has yet to be read and closed."""
+
+    status: int = 500
+    headers: list[tuple[str, str]] = field(default_factory=list)
+    content: bytes = b""
+    stream: HttpResponseBase | None = None
+
+    def start(self, status: str, headers: list[tuple[str, str]], exc_info: object = None) -> Any:
+        """WSGI's `start_response`."""
+        self.status = int(status[:3])
+        self.headers = headers
+
+
+async def get_response(environ: WSGIEnvironment, threads: Executor) -> Response:
+    return await asyncio.wrap_future(threads.submit(_call_django, environ))
+
+
+def _call_django(environ: WSGIEnvironment) -> Response:
+    response = Response()
+    django_response = django_handler(environ, response.start)
+
+    if isinstance(django_response, FileResponse):
+        django_response.block_size = FILE_CHUNK_BYTES
+
+    if not django_response.streaming:
+        response.content = b"".join(django_response)
+    elif environ["REQUEST_METHOD"] != "HEAD":
+        response.stream = django_response
+        return response
+
+    django_response.close()
+    return response
+
+
+async def send_export(response: Response, protocol: Any) -> None:
+    """Send a stream that reads the database.
+
+    Its cursor or COPY belongs to one thread's connection from the first chunk to the last. So it gets a thread and a
+    connection of its own, and both end with it.
+    """
+    async with export_slots:
+        thread = ThreadPoolExecutor(1, "export")
+        try:
+            await send_stream(response, protocol, thread)
+        finally:
+            await asyncio.wrap_future(thread.submit(connections.close_all))
+            thread.shutdown(wait=False)
+
+
+async def send_stream(response: Response, protocol: Any, threads: Executor) -> None:
+    """Make each chunk on one of the threads, but only when the client has taken the one before."""
+    assert response.stream is not None
+    chunks = iter(response.stream)
+    writer = protocol.writer(response.status, response.headers)
+    try:
+        while True:
+            chunk = await asyncio.wrap_future(threads.submit(next, chunks, None))
+            if chunk is None:
+                break
+            async with asyncio.timeout(limits.STALL_SECONDS):
+                await writer.write_bytes(chunk)
+    except (RSGIProtocolClosed, TimeoutError):
+        writer.abort()
+    except Exception:
+        logger.exception("A response was broken off.")
+        writer.abort()
+    finally:
+        await asyncio.wrap_future(threads.submit(response.stream.close))
