@@ -1,5 +1,6 @@
 """A web worker, as Granian loads it: the fast path for retrievers, with Django behind it."""
 
+import asyncio
 import sys
 from typing import Any
 
@@ -8,7 +9,7 @@ from granian.rsgi import RSGIReadError, Scope
 
 django.setup()
 
-from attest.bridge import handler, stats
+from attest.bridge import handler, limits, stats
 from attest.policy import trials
 from attest.retrieval import fast_path, usage_counts
 from attest.retrieval.cache import cache
@@ -23,12 +24,15 @@ async def application(scope: Scope, protocol: Any) -> None:
             await handler.handle(scope, protocol)
             return
 
-        body = await protocol.read()
+        async with asyncio.timeout(limits.STALL_SECONDS):
+            body = await protocol.read()
         answer = fast_path.answer(scope.path, body)
         if answer is None:
             await handler.handle_received(scope, protocol, body)
         else:
             protocol.write_bytes(200, JSON_HEADERS, answer)
+    except TimeoutError:
+        handler.refuse_stalled(protocol)
     except RSGIReadError:
         pass  # The client left before its body was complete.
 

@@ -19,6 +19,8 @@ def each_page(visit, settings):
             page = admin if route.address.startswith("/") and route.address not in ("/sign-in", "/review") else stranger
             address = route.address.format(**scene) + f"?key={scene['key']}" * (route.address == "/review")
             assert page.goto(address).ok
+            if address == "/api/docs" and options.get("java_script_enabled", True):
+                page.wait_for_selector(".opblock")  # Swagger UI draws the page after it has loaded
             yield page
 
     return walk

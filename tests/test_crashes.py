@@ -8,6 +8,7 @@ import shutil
 import signal
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -66,9 +67,10 @@ def test_random_kills_lose_no_acknowledged_review(cluster_site, postgres, redis,
         with suppress(ProcessLookupError):
             os.kill(chance.choice(wait_until(lambda: keep_up(site.server) or web_workers(site))), signal.SIGKILL)
 
-    kills = [kill_web_worker, *(lambda one=one: restart(one) for one in (worker, redis, postgres))]
+    kills = [kill_web_worker, *(partial(restart, process) for process in (worker, redis, postgres))]
     reviewers = [threading.Thread(target=review_until_done, args=[name], daemon=True) for name in "abc"]
-    [reviewer.start() for reviewer in reviewers]
+    for reviewer in reviewers:
+        reviewer.start()
     try:
         for kill in chance.sample(kills * KILLS, KILLS):
             let_through(chance.randint(5, 40))
@@ -76,7 +78,8 @@ def test_random_kills_lose_no_acknowledged_review(cluster_site, postgres, redis,
         let_through(10)
     finally:
         done.set()
-        [reviewer.join() for reviewer in reviewers]
+        for reviewer in reviewers:
+            reviewer.join()
 
     events = [json.loads(line) for line in site.run("export", "history", "--format", "jsonl").stdout.splitlines()]
     assert [(position, events[position]["comment"]) for position, _ in acknowledged] == acknowledged

@@ -11,13 +11,13 @@ import httpx
 from tests.services import ROOT, Site, wait_until
 
 
-def shown(page, language):
+def code_blocks(page, language):
     return "".join(re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S))
 
 
 def follow(site, page, folder=ROOT):
     """Runs the page's commands, and returns what the last one printed."""
-    for words in map(shlex.split, shown(page, "sh").splitlines()):
+    for words in map(shlex.split, code_blocks(page, "sh").splitlines()):
         printed = site.serve() if words[1] == "serve" else site.run(*words[1:], cwd=folder).stdout.strip()
     return printed
 
@@ -25,11 +25,13 @@ def follow(site, page, folder=ROOT):
 def test_the_readme_works_as_shown(site):
     follow(site, "README.md")
     variables = site.env | {"ATTEST_URL": site.url, "ATTEST_TOKEN": site.token("factors:read")}
-    program = shown("README.md", "python") + "print(ranked[0].id, attest.find('docs/owners.md').doc_class)"
-    assert subprocess.check_output([sys.executable, "-c", program], env=variables).split() == [
-        b"drafts/passkeys",
-        b"unknown",
-    ]
+    program = code_blocks("README.md", "python") + "print(attest.find('docs/owners.md').doc_class)"
+    ranking, doc_class = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True).splitlines()
+
+    # The scores alone would put the draft first.
+    assert ranking == "['remote-access', 'vpn-proposal']"
+    assert f"# {ranking}" in program
+    assert doc_class == "unknown"
 
 
 def test_the_operators_commands_work_as_shown(site):
@@ -62,7 +64,7 @@ def test_an_admins_and_an_auditors_commands_work_as_shown(site, tmp_path):
     (tmp_path / "key.txt").write_text(head["key"])
     assert "The bundle holds" in follow(site, "docs/auditors.md", tmp_path)
 
-    backup, restore = (shlex.split(line)[1:] for line in shown("docs/backup.md", "sh").splitlines())
+    backup, restore = (shlex.split(line)[1:] for line in code_blocks("docs/backup.md", "sh").splitlines())
     site.run(*backup, cwd=tmp_path)
     with Site(tmp_path / "new") as new:
         new.run(*restore, cwd=tmp_path)

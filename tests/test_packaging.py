@@ -11,7 +11,7 @@ import pytest
 from tests.services import ROOT, Site
 
 
-def unpacked(project, folder):
+def build_and_unpack(project, folder):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=project, check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         wheel.extractall(folder / "installed")
@@ -19,7 +19,7 @@ def unpacked(project, folder):
 
 
 def test_the_wheel_imports_and_serves_with_its_styles(tmp_path, monkeypatch):
-    installed = unpacked(ROOT, tmp_path)
+    installed = build_and_unpack(ROOT, tmp_path)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "register.csv").write_text("id,title\nhandbook,Handbook\n")
     with Site(tmp_path / "site", PYTHONPATH=str(installed)) as site:
@@ -33,7 +33,7 @@ def test_the_wheel_imports_and_serves_with_its_styles(tmp_path, monkeypatch):
 
 
 def test_scoring_is_a_distribution_of_its_own_that_loads_no_django(tmp_path):
-    installed = unpacked(ROOT / "scoring", tmp_path)
+    installed = build_and_unpack(ROOT / "scoring", tmp_path)
     program = "import sys, scoring.client as client; print(client.__file__, 'django' in sys.modules)"
     environment = os.environ | {"PYTHONPATH": str(installed)}
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True)

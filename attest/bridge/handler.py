@@ -37,6 +37,10 @@ async def handle(scope: Scope, protocol: Any) -> None:
     A body that is too large is not received, or not to its end. Django is told its size, and refuses it.
     """
     environ = build_environ(scope)
+    if scope.method in ("GET", "HEAD") and "CONTENT_LENGTH" not in environ:
+        await _respond(environ, protocol)
+        return
+
     may_upload = await _may_upload(environ)
     max_size = MAX_UPLOAD_BYTES if may_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
@@ -49,7 +53,7 @@ async def handle(scope: Scope, protocol: Any) -> None:
         try:
             await body.receive(protocol, max_size)
         except TimeoutError:
-            protocol.write_str(HTTPStatus.REQUEST_TIMEOUT, [], "The request's body did not arrive.")
+            refuse_stalled(protocol)
             return
         except OSError as error:
             logger.error("There is no room for a request's body: %s", error)
@@ -66,6 +70,10 @@ async def handle_received(scope: Scope, protocol: Any, body: bytes) -> None:
     environ = build_environ(scope)
     environ["wsgi.input"] = BytesIO(body)
     await _respond(environ, protocol)
+
+
+def refuse_stalled(protocol: Any) -> None:
+    protocol.write_str(HTTPStatus.REQUEST_TIMEOUT, [], "The request's body did not arrive.")
 
 
 async def _respond(environ: WSGIEnvironment, protocol: Any) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 from wsgiref.types import WSGIEnvironment
@@ -48,14 +49,19 @@ def _call_django(environ: WSGIEnvironment) -> Response:
     if isinstance(django_response, FileResponse):
         django_response.block_size = FILE_CHUNK_BYTES
 
-    if not django_response.streaming:
-        response.content = b"".join(django_response)
-    elif environ["REQUEST_METHOD"] != "HEAD":
+    if environ["REQUEST_METHOD"] == "HEAD":
+        django_response.close()
+    elif django_response.streaming and not _fits_one_chunk(django_response):
         response.stream = django_response
-        return response
-
-    django_response.close()
+    else:
+        with closing(django_response):
+            response.content = b"".join(django_response)
     return response
+
+
+def _fits_one_chunk(response: HttpResponseBase) -> bool:
+    length = response.get("Content-Length")
+    return length is not None and int(length) <= FILE_CHUNK_BYTES
 
 
 async def send_export(response: Response, protocol: Any) -> None:

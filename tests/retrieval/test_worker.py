@@ -11,6 +11,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
+from scoring.client import Client, TokenRefused
 from tests import services
 from tests.conftest import POSTGRES
 from tests.services import wait_until
@@ -119,6 +120,20 @@ def test_the_fast_path_checks_the_token_its_scope_and_its_revocation(worker):
     assert status(secret) == 401
 
 
+def test_a_members_token_leaves_the_fast_path_and_the_client_shows_the_remedy(worker):
+    (table := worker.site.folder / "wiki.csv").write_text("id,title\nlayoffs,Layoffs\n")
+    worker.site.run("import", table)
+    worker.site.run("user", "add", "ada@example.org")
+    secret = worker.site.token("factors:read", user="ada@example.org")
+
+    assert worker.factors("layoffs").json()["unknown"] == []
+    for _ in range(5):
+        answer = worker.http.post("factors", json={"ids": ["layoffs"]}, headers={"Authorization": f"Bearer {secret}"})
+        assert answer.json()["unknown"] == ["layoffs"]
+    with Client(worker.site.url, secret) as client, pytest.raises(TokenRefused, match="service token"):
+        client.factors(["plan"])
+
+
 @pytest.mark.services
 def test_every_worker_shows_a_review_within_100_ms_and_at_once_with_min_revision(site):
     workers = Served(site, "--workers=3")
@@ -142,20 +157,25 @@ def test_factors_are_served_while_the_database_hangs_or_is_gone(tmp_path, reques
                 os.kill(pid, number)
 
     def served_from_memory():
-        answer = wait_until(lambda: (one := worker.factors("plan").json())["stale"] and one)
+        answer = wait_until(lambda: (latest := worker.factors("plan").json())["stale"] and latest)
         assert answer["factors"] == worker.http.get("factors?id=plan").json()["factors"] == {"plan": 0.7}
         assert worker.http.get("snapshot").json()["stale"]
+        assert httpx.get(f"{site.url}/healthz").status_code == 200
         assert worker.factors(revision=answer["revision"]).status_code == 200
         assert worker.factors(revision=0).status_code == worker.factors(min_revision=99).status_code == 503
 
-    with services.Site(tmp_path, postgres.url) as site, ThreadPoolExecutor(20) as pool:
+    with services.Site(tmp_path, postgres.url) as site, ThreadPoolExecutor(30) as pool:
         worker = Served(site)
+        site.run("user", "add", "ada@example.org")
+        member = {"Authorization": f"Bearer {site.token('factors:read', user='ada@example.org')}"}
+        assert not worker.http.get("factors", headers=member).json()["stale"]
         assert not worker.factors().json()["stale"]
         try:
             send(signal.SIGSTOP)
             others = [pool.submit(worker.http.get, "documents") for _ in range(20)]
+            others += [pool.submit(worker.http.get, "factors?id=plan", headers=member) for _ in range(10)]
             served_from_memory()
-            assert not all(one.done() for one in others)
+            assert not all(other.done() for other in others)
         finally:
             send(signal.SIGCONT)
         wait_until(lambda: not worker.factors().json()["stale"])
