@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from attest.cli import main
-from attest.documents.models import Entry
 from attest.history.models import LogEntry
+from tests import make
 
 
 def day(text):
@@ -38,7 +38,7 @@ def events(kind):
 
 def everything():
     """The register, without what depends on when and whence it was imported."""
-    documents = Entry.objects.order_by("id").documents()
+    documents = make.everything()
     return [replace(one, source="", recorded_at=None, last_review=None) for one in documents]
 
 

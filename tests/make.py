@@ -7,8 +7,9 @@ from django.utils import timezone
 
 from attest.accounts.actions import tokens
 from attest.accounts.models import Person, Team
-from attest.documents import register
-from attest.documents.document import Document
+from attest.documents import lookup, permissions, storage
+from attest.documents.models import Document, Usage
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import writing
 
@@ -34,12 +35,35 @@ def team(name, *members, lead=None):
 def documents(*given):
     """Stores documents as they are, with a revision and no event."""
     with writing(OPERATOR) as write:
-        register.save(write, given, register.load([one.id for one in given]))
+        storage.save(write, given, storage.load([one.id for one in given]))
 
 
 def document(id="handbook", **fields):
-    documents(Document(id=id, **fields))
-    return register.get(id)
+    documents(DocumentState(id=id, **fields))
+    return stored(id)
+
+
+def stored(key):
+    """The state of the document with this key, as the tables hold it."""
+    return storage.state_of(permissions.get_document(key, Document.objects.all()))
+
+
+def find(key):
+    found = lookup.find_document(key)
+    return found and storage.state_of(found)
+
+
+def everything():
+    return storage.states_of(Document.objects.order_by("public_id"))
+
+
+def usage(counts):
+    pks = Document.objects.primary_keys()
+    Usage.objects.bulk_create(Usage(document_id=pks[key], count=count) for key, count in counts.items())
+
+
+def usage_counts():
+    return dict(Usage.objects.values_list("document__public_id", "count"))
 
 
 def lapsed(id="handbook", owner="ada@example.org", **fields):

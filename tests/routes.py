@@ -7,13 +7,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from attest.accounts.actions import people
 from attest.accounts.auth import links
 from attest.demo.seed import seed
-from attest.documents import policies, register
-from attest.documents.models import Source
-from attest.documents.policy_changes import apply_policy
+from attest.documents import policies
+from attest.documents.actions.policy import apply_policy
+from attest.documents.models import Document
 from attest.documents.views import badges
 from attest.history.events import OPERATOR
 from attest.imports import uploads
-from attest.imports.models import Connection
+from attest.imports.models import Connection, Source
 from attest.notifications import links as digest_links
 from attest.notifications.models import Channel, Message
 
@@ -104,7 +104,7 @@ def set_scene():
     digest = Message.objects.create(kind="digest", to=OWNER, route="email", documents=[DOCUMENT])
     return {
         "sign_in_link": "/" + links.for_person(admin, actor=OPERATOR).split("/", 3)[3],
-        "badge": badges.path(register.get(DOCUMENT)),
+        "badge": badges.badge_path(Document.objects.get(public_id=DOCUMENT)),
         "key": digest_links.link(digest).partition("key=")[2],
         "upload": uploads.store(table, admin).pk,
         "channel": Channel.objects.create(kind="webhook", host="audit.example.org", topic="reviews").pk,

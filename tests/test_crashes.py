@@ -15,7 +15,6 @@ import httpx
 import pytest
 from django.db import connection
 
-from attest.documents import register
 from attest.history.log import head
 from tests import make
 from tests.services import Postgres, Site, wait_until
@@ -120,6 +119,6 @@ def test_a_full_disk_gives_a_clear_error_and_does_no_damage(transactional_db):
         answer = api.post("/api/v1/reviews", review, "application/json")
     finally:
         connection.cursor().execute("PRAGMA max_page_count = 1000000000")
-    assert (answer.status_code, register.get("handbook"), head()) == (503, before, start)
+    assert (answer.status_code, make.stored("handbook"), head()) == (503, before, start)
     assert "disk is full" in answer.json()["detail"]
     assert api.post("/api/v1/reviews", review, "application/json").status_code == 201

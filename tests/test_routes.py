@@ -8,7 +8,7 @@ from django.urls import URLResolver, get_resolver, resolve
 
 from attest.accounts.actions import people
 from attest.accounts.models import Person
-from attest.documents.document import Document
+from attest.documents.state import DocumentState
 from attest.history.log import head
 from tests import make
 from tests.routes import ADMIN, ANYONE, AUDITOR, OWNER, PAGES, ROUTES, SCOPES, set_scene
@@ -92,7 +92,7 @@ def test_every_page_has_a_strict_policy_and_a_fixed_number_of_queries(scene):
             make.team(f"#team-{number}", make.person(f"person{number}@example.org"))
             make.lapsed(f"theirs-{number}", f"#team-{number}", given_class=f"class_{number}")
             make.lapsed(f"orphan-{number}", f"#empty-{number}", title=f"Draft {number}")
-            make.documents(Document(id=f"loose-{number}", title=f"Meeting notes {number}"))
+            make.documents(DocumentState(id=f"loose-{number}", title=f"Meeting notes {number}"))
         return {route.address: queries(route) for route in PAGES}
 
     grow(0)

@@ -125,11 +125,11 @@ class TeamForm(MembersForm):
 
 
 class HandOverForm(FocusOnErrorForm):
-    heir = forms.CharField(label="New owner", help_text="An e-mail address or a team.")
+    new_owner = forms.CharField(label="New owner", help_text="An e-mail address or a team.")
 
 
 class DeactivateForm(FocusOnErrorForm):
-    heir = forms.CharField(
+    new_owner = forms.CharField(
         label="Hand their documents to",
         required=False,
         help_text="An e-mail address or a team. Left empty, the fallback owner stands in.",

@@ -1,7 +1,13 @@
+from collections.abc import Collection
+from typing import Self
+
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
+from django.db.models import Q
 
+from attest.accounts.names import is_person
+from attest.core import bulk
 from attest.history.events import Actor, Via
 
 
@@ -51,6 +57,38 @@ class Team(models.Model):
     lead = models.ForeignKey(Person, models.SET_NULL, null=True, blank=True, related_name="leads")
 
 
+class OwnerQuerySet(models.QuerySet["Owner"]):
+    def vacant(self) -> Self:
+        """Those for whom `ownership.people_behind` finds nobody. tests/documents/test_models.py holds the two together."""
+        staffed_teams = Team.objects.filter(Q(members__is_active=True) | Q(lead__is_active=True))
+        deactivated = Person.objects.filter(is_active=False)
+        empty_team = Q(is_team=True) & ~Q(name__in=staffed_teams.values("name"))
+        return self.filter(empty_team | Q(name__in=deactivated.values("email")))
+
+    def get_or_create_all(self, names: Collection[str]) -> dict[str, int]:
+        """Returns the primary key for each name. Call it inside a write."""
+        pks = dict(self.filter(name__in=bulk.among(names)).values_list("name", "pk"))
+        missing = [Owner(name=name, is_team=not is_person(name)) for name in sorted(names) if name not in pks]
+        for owner in self.bulk_create(missing):
+            pks[owner.name] = owner.pk
+        return pks
+
+
+class Owner(models.Model):
+    """A person or a team that a document names.
+
+    It needs no account. The `Person` whose address is its name, or the `Team` of its name, answers for it.
+    """
+
+    name = models.TextField(unique=True)
+    is_team = models.BooleanField()
+
+    objects = OwnerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Scope(models.TextChoices):
     FACTORS_READ = "factors:read"
     DOCUMENTS_READ = "documents:read"
@@ -72,7 +110,9 @@ class Token(models.Model):
     revoked_at = models.DateTimeField(null=True, blank=True)
 
     def acting(self) -> Actor:
-        return self.person.acting("api") if self.person else Actor(via="api", name=f"Token {self.name}")
+        if self.person is None:
+            return Actor(via="api", name=f"Token {self.name}")
+        return self.person.acting("api")
 
     def allows(self, scope: str) -> bool:
         """Never more than its person may do today, whatever their role was when it was made."""
@@ -85,7 +125,9 @@ def scopes_for(person: Person | None) -> list[Scope]:
     if person.is_admin:
         return list(Scope)
     everyone = [Scope.FACTORS_READ, Scope.DOCUMENTS_READ, Scope.REVIEWS_WRITE]
-    return [*everyone, Scope.HISTORY_READ] if person.sees_everything else everyone
+    if person.sees_everything:
+        return [*everyone, Scope.HISTORY_READ]
+    return everyone
 
 
 class SignInLink(models.Model):

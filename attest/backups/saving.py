@@ -30,6 +30,7 @@ LEFT_OUT = {
     "sources.Memory",
     "sources.Piece",
     "sources.Upload",
+    "sources.UploadChunk",
     "triage.KeptSurvey",
 }
 

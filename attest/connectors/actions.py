@@ -8,11 +8,10 @@ from django.utils import timezone
 
 from attest.accounts.names import owner_name
 from attest.core.errors import Conflict, Refused
-from attest.documents.models import Claim
 from attest.history.events import Actor
 from attest.history.log import Write, writing
 from attest.imports import source_records
-from attest.imports.models import Connection, Kind, Memory, Run
+from attest.imports.models import Connection, Kind, Memory, Run, SourceRecord
 from attest.imports.records import Listing, Record
 from attest.imports.runner import import_records, settle
 
@@ -53,7 +52,9 @@ def save(connection: Connection, secret: str, *, actor: Actor, take_over: bool =
         old = Connection.objects.filter(name=connection.name).first()
         if (old and old.pk) != connection.pk:
             raise Conflict("Another connection has this name.", "name")
-        from_elsewhere = Claim.objects.filter(source__name=connection.name).exclude(source__location=connection.url)
+        from_elsewhere = SourceRecord.objects.filter(source__name=connection.name).exclude(
+            source__location=connection.url
+        )
         if not (old or take_over) and from_elsewhere.exists():
             raise Conflict("Documents from somewhere else have come in under this name.", "name")
         settle(connection.name, connection.url, move=True)

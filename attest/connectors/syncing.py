@@ -21,8 +21,8 @@ from attest.core.outages import OUTAGES
 from attest.history.events import OPERATOR, Actor
 from attest.imports import runs
 from attest.imports.models import Connection, Kind, Memory, Run
-from attest.imports.records import Summary
 from attest.imports.runner import import_records
+from attest.imports.summary import Summary
 
 LEASE = timedelta(minutes=10)
 RETRY = timedelta(hours=1)

@@ -12,12 +12,11 @@ from attest.connectors import actions
 from attest.connectors.forms import ConnectionForm
 from attest.core.errors import NotFound
 from attest.core.forms import shown_on
-from attest.documents.document import check_text
-from attest.documents.models import Claim, Source
+from attest.documents.limits import check_text
 from attest.imports import links
-from attest.imports.models import Connection, Kind, Run
-from attest.imports.records import counted
+from attest.imports.models import Connection, Kind, Run, Source, SourceRecord
 from attest.imports.redirects import to_source
+from attest.imports.summary import count_of
 
 
 class LinksForm(forms.Form):
@@ -29,7 +28,7 @@ class LinksForm(forms.Form):
 
 @for_admins
 def overview(request: SignedIn) -> HttpResponse:
-    counts = dict(Claim.objects.values_list("source").annotate(count=Count("*")))
+    counts = dict(SourceRecord.objects.values_list("source").annotate(count=Count("*")))
     documents = {name: counts[pk] for pk, name in Source.objects.values_list("pk", "name") if pk in counts}
     connected = {connection.name: connection for connection in Connection.objects.all()}
     latest = Run.objects.filter(pk__in=Run.objects.values("source").annotate(last=Max("pk")).values("last"))
@@ -49,7 +48,7 @@ def source(request: SignedIn) -> HttpResponse:
         "connection": connection,
         "busy": connection and connection.state in ("waiting", "running"),
         "runs": Run.objects.filter(source=name).order_by("-pk"),
-        "documents": Claim.objects.filter(source__name=name).count(),
+        "documents": SourceRecord.objects.filter(source__name=name).count(),
     }
     return render(request, "sources/source.html", context)
 
@@ -99,7 +98,7 @@ def paste_links(request: SignedIn) -> HttpResponse:
                 form.cleaned_data["links"], form.cleaned_data["owner"], actor=request.user.acting()
             )
             besides = f" {already:,} already {'was' if already == 1 else 'were'}." if already else ""
-            messages.success(request, f"Now tracked: {counted(tracked, 'more document')}.{besides}")
+            messages.success(request, f"Now tracked: {count_of(tracked, 'more document')}.{besides}")
             return redirect("paste-links")
     return render(request, "sources/links.html", {"form": form})
 

@@ -1,37 +1,80 @@
-"""Thousands of rows at a time, by each database's fastest means."""
+"""Reads and writes thousands of rows at a time. It is raw SQL, as `bulk_create` makes an import several times slower.
 
-from collections.abc import Collection, Iterable, Sequence
+Values must be ready for the database: text, numbers, booleans, bytes, dates, None, and what `datetime_adapter` returns.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import cache
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
-ROWS_A_STATEMENT = 100
+ROWS_PER_STATEMENT = 100
+SHORT_LIST = 100
+
+Row = Sequence[Any]
+T = TypeVar("T")
 
 
-def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Values must be ready for the database: text, numbers, bytes, None, and dates in their stored spelling."""
+def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
     if not rows:
         return
-    target = f"{model._meta.db_table} ({', '.join(map(connection.ops.quote_name, columns))})"
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        else:
-            one_row = f"({','.join('?' * len(columns))})"
-            remaining = iter(rows)
-            while some := list(islice(remaining, ROWS_A_STATEMENT)):
-                statement = f"INSERT INTO {target} VALUES {','.join([one_row] * len(some))}"
-                connection.connection.execute(statement, list(chain.from_iterable(some)))
+    if connection.vendor == "postgresql":
+        _copy(model, columns, rows)
+    else:
+        _insert_values(model, columns, rows)
+
+
+def upsert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row], *, key: Sequence[str]) -> None:
+    """Inserts the rows. A row that already has the same values in the `key` columns is updated in place instead."""
+    updated = [connection.ops.quote_name(column) for column in columns if column not in key]
+    assignments = ", ".join(f"{column} = excluded.{column}" for column in updated)
+    _insert_values(model, columns, rows, f"ON CONFLICT ({_column_list(key)}) DO UPDATE SET {assignments}")
 
 
 def among(values: Collection[str]) -> RawSQL | list[str]:
-    """For `column__in`: any number of texts, as one parameter."""
-    if len(values) < 100:
+    """For `column__in`: any number of texts as one parameter, since a statement may hold only so many."""
+    if len(values) < SHORT_LIST:
         return list(values)
-    unpack = "json_array_elements_text(%s::json)" if connection.vendor == "postgresql" else "json_each(%s)"
-    return RawSQL(f"SELECT value FROM {unpack}", [msgspec.json.encode(list(values)).decode()])
+    array = msgspec.json.encode(list(values)).decode()
+    if connection.vendor == "postgresql":
+        return RawSQL("SELECT value FROM json_array_elements_text(%s::json)", [array])
+    return RawSQL("SELECT value FROM json_each(%s)", [array])
+
+
+def datetime_adapter() -> Callable[[datetime | None], Any]:
+    """A function that spells a datetime as the database stores it. It remembers, as a batch repeats a few values."""
+    return cache(connection.ops.adapt_datetimefield_value)
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def _copy(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
+    statement = f"COPY {model._meta.db_table} ({_column_list(columns)}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def _insert_values(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row], clause: str = "") -> None:
+    # The driver's own cursor, because Django's would rewrite every placeholder of every statement for SQLite.
+    placeholder = "%s" if connection.vendor == "postgresql" else "?"
+    row_placeholders = f"({','.join([placeholder] * len(columns))})"
+    start = f"INSERT INTO {model._meta.db_table} ({_column_list(columns)})"
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        for batch in batches(rows, ROWS_PER_STATEMENT):
+            values = ",".join([row_placeholders] * len(batch))
+            connection.connection.execute(f"{start} VALUES {values} {clause}", list(chain.from_iterable(batch)))
+
+
+def _column_list(columns: Sequence[str]) -> str:
+    return ", ".join(connection.ops.quote_name(column) for column in columns)

@@ -12,8 +12,8 @@ from attest.accounts.actions import people, teams, tokens
 from attest.accounts.auth import links
 from attest.accounts.models import Role, Scope
 from attest.core.clock import clock
-from attest.documents import decisions
-from attest.documents.models import Traffic, Usage
+from attest.documents.actions import flags
+from attest.documents.models import Document, Traffic, Usage
 from attest.history.events import OPERATOR
 from attest.imports.records import Listing, Record
 from attest.imports.runner import import_records
@@ -47,8 +47,9 @@ def seed(attest: str = "attest") -> str:
     import_records("wiki", Listing(records), actor=OPERATOR)
     edited = [msgspec.structs.replace(record, version="2") for record in records if record.id == "ops/restore"]
     import_records("wiki", Listing(edited), actor=OPERATOR)
-    decisions.flag("ops/certificates", actor=tomas.acting(), comment="Step 4 still names the old load balancer.")
-    usage = Usage.objects.bulk_create(Usage(document=row["id"], count=int(row["retrievals"])) for row in rows)
+    flags.flag("ops/certificates", actor=tomas.acting(), comment="Step 4 still names the old load balancer.")
+    pks = Document.objects.primary_keys()
+    usage = Usage.objects.bulk_create(Usage(document_id=pks[row["id"]], count=int(row["retrievals"])) for row in rows)
     Traffic.objects.create(day=now.date(), asked=sum(one.count for one in usage) + 640, unknown=640)
 
     return WELCOME.format(

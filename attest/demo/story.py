@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from attest.accounts.access import SignedIn
 from attest.core.clock import clock
-from attest.documents import register
+from attest.documents import storage
 from attest.notifications import digests
 from attest.retrieval import stored
 from scoring.messages import RerankRequest
@@ -25,7 +25,7 @@ RELEVANCE = {
 def page(request: SignedIn) -> HttpResponse:
     if not settings.DEMO:
         raise Http404
-    documents = register.load(RELEVANCE)
+    documents = storage.load(RELEVANCE)
     answer = stored.load().rerank(RerankRequest(results=[Result(*one) for one in RELEVANCE.items()], explain=True))
     why = answer.explanations or {}
     context = {

@@ -12,9 +12,11 @@ from attest.accounts.api import token_of
 from attest.accounts.models import Scope
 from attest.core import api, openapi
 from attest.core.clock import clock
-from attest.documents import policies, reviews
-from attest.documents.listing import Listed, Search, listed
-from attest.documents.models import Entry
+from attest.documents import permissions, storage
+from attest.documents.actions import reviews
+from attest.documents.listing import Listed, list_for
+from attest.documents.outcomes import Outcome
+from attest.documents.search import Search, search_page
 
 
 class DocumentPage(Struct, frozen=True):
@@ -24,7 +26,7 @@ class DocumentPage(Struct, frozen=True):
 
 class ReviewRequest(Struct, frozen=True, forbid_unknown_fields=True):
     document: Annotated[str, Meta(max_length=2048, description="Its id, URL or an alias.")]
-    outcome: reviews.Outcome
+    outcome: Outcome
     comment: str | None = None
     version: Annotated[str | int | None, Meta(description="The version read; 409 if it is out of date.")] = None
     superseded_by: Annotated[list[str], Meta(max_length=100)] | str | None = None
@@ -43,9 +45,11 @@ class Documents(APIView):
 
     @extend_schema(parameters=openapi.parameters(Search), responses=DocumentPage)
     def get(self, request: Request) -> Response:
-        now, policy = clock(), policies.current()
-        found, after = api.query(request, Search).page(Entry.objects.visible_to(token_of(request).person), now.today)
-        return Response(DocumentPage([listed(document, policy, now) for document in found], after))
+        person = token_of(request).person
+        page = search_page(api.query(request, Search), permissions.visible_to(person), clock().today)
+        states = storage.load([document.public_id for document in page.documents])
+        in_order = [states[public_id] for public_id in sorted(states)]
+        return Response(DocumentPage(list_for(person, in_order), page.next))
 
 
 class Reviews(APIView):
@@ -55,14 +59,16 @@ class Reviews(APIView):
 
     @extend_schema(request=ReviewRequest, responses={201: ReviewResponse})
     def post(self, request: Request) -> Response:
-        asked = api.body(request, ReviewRequest)
+        token = token_of(request)
+        body = api.body(request, ReviewRequest)
+        successors = [body.superseded_by] if isinstance(body.superseded_by, str) else body.superseded_by
         receipt = reviews.review(
-            asked.document,
-            asked.outcome,
-            actor=token_of(request).acting(),
-            comment=asked.comment or "",
-            version=None if asked.version is None else str(asked.version),
-            superseded_by=[asked.superseded_by] if isinstance(asked.superseded_by, str) else asked.superseded_by or (),
+            body.document,
+            body.outcome,
+            actor=token.acting(),
+            comment=body.comment or "",
+            version=None if body.version is None else str(body.version),
+            superseded_by=successors or (),
         )
-        document = listed(receipt.document, policies.current(), clock())
+        (document,) = list_for(token.person, [receipt.document])
         return Response(ReviewResponse(receipt.revision, receipt.event, document), status=201)

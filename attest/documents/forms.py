@@ -3,17 +3,20 @@ from typing import Any, get_args
 from django import forms
 
 from attest.core.template_tags import words
-from attest.documents.reviews import MAX_COMMENT_LENGTH, Outcome
+from attest.documents.limits import MAX_COMMENT_LENGTH
+from attest.documents.outcomes import OUTCOMES
 from scoring.facts import Status, VersionState
 
 
-def worded(*names: str) -> list[tuple[str, str]]:
+def _choices(*names: str) -> list[tuple[str, str]]:
     return [(name, words(name)) for name in names]
 
 
 class SearchForm(forms.Form):
     q = forms.CharField(label="Search", required=False, widget=forms.SearchInput({"placeholder": "Title, id or URL"}))
-    status = forms.ChoiceField(required=False, choices=[("", "Any"), *worded("tracked", *get_args(Status), "orphaned")])
+    status = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *_choices("tracked", *get_args(Status), "orphaned")]
+    )
     owner = forms.CharField(required=False)
     doc_class = forms.CharField(label="Class", required=False)
     after = forms.CharField(required=False)
@@ -23,7 +26,7 @@ class ActionForm(forms.Form):
     """Behind every button that is about one document."""
 
     document = forms.CharField(strip=False)
-    action = forms.ChoiceField(choices=worded(*get_args(Outcome), "snooze", "not_mine", "flag", "track", "withdraw"))
+    action = forms.ChoiceField(choices=_choices(*OUTCOMES, "snooze", "not_mine", "flag", "track", "withdraw"))
     version = forms.CharField(required=False, strip=False)
     seen = forms.CharField(required=False)
     comment = forms.CharField(required=False, max_length=MAX_COMMENT_LENGTH)
@@ -34,7 +37,10 @@ class ActionForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         """An empty version is one that was seen; a missing one is not checked."""
-        return self.cleaned_data | {field: None for field in ("version", "seen") if field not in self.data}
+        for field in ("version", "seen"):
+            if field not in self.data:
+                self.cleaned_data[field] = None
+        return self.cleaned_data
 
 
 class DocumentForm(forms.Form):
@@ -44,7 +50,7 @@ class DocumentForm(forms.Form):
     given_class = forms.CharField(label="Class", required=False, help_text="Such as runbook. If empty, rules decide.")
     review_interval = forms.CharField(required=False, help_text="Such as 6 months, or never. If empty, the policy's.")
     family = forms.CharField(required=False, help_text="A name shared by the versions of one document.")
-    version_state = forms.ChoiceField(label="Place in its family", choices=worded(*get_args(VersionState)))
+    version_state = forms.ChoiceField(label="Place in its family", choices=_choices(*get_args(VersionState)))
 
 
 class EditForm(DocumentForm):

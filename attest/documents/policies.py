@@ -5,8 +5,10 @@ from scoring.policy import DEFAULT_TOML, Policy, read_policy
 
 
 def text(revision: int | None = None) -> str:
-    versions = PolicyVersion.objects.all() if revision is None else PolicyVersion.objects.filter(revision__lte=revision)
-    stored = versions.order_by("-revision").values_list("text", flat=True).first()
+    versions = PolicyVersion.objects.order_by("-revision")
+    if revision is not None:
+        versions = versions.filter(revision__lte=revision)
+    stored = versions.values_list("text", flat=True).first()
     return DEFAULT_TOML if stored is None else stored
 
 

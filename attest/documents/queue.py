@@ -4,22 +4,21 @@ import json
 import math
 from datetime import date
 
+from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.template.defaultfilters import date as date_text
 from django.template.defaultfilters import pluralize
 from msgspec import Struct
 
-from attest.documents.document import Document, decode
-from attest.documents.models import EntrySet, has_any, has_status
-from attest.documents.reviews import mark
+from attest.documents.models import Document, DocumentQuerySet, has_status
 from scoring.facts import Status
 
 OFTEN_RETRIEVED = 10
 
 
-class Item(Struct, frozen=True):
+class QueueItem(Struct, frozen=True):
     document: Document
     status: Status
-    due_on: date | None
     reasons: tuple[str, ...]
     weight: float
     snoozed: bool
@@ -27,52 +26,61 @@ class Item(Struct, frozen=True):
     @property
     def pressing(self) -> bool:
         """Whether it is worth a message by itself. A draft, or a document already found wanting, is only listed."""
-        news = self.document.gone or self.document.changed_since_review
-        asked = self.document.flagged or (news and self.status != "needs_changes")
-        return not self.snoozed and (self.status in ("lapsed", "due_soon", "never_reviewed") or asked)
+        if self.snoozed:
+            return False
+        if self.status in ("lapsed", "due_soon", "never_reviewed") or self.document.flagged:
+            return True
+        return self.status != "needs_changes" and (self.document.gone or self.document.changed_since_review)
 
     @property
-    def seen(self) -> str:
-        return mark(self.document)
-
-    @property
-    def ticked(self) -> str:
+    def checkbox_value(self) -> str:
         """What its box sends to a bulk review: the document, and what its row showed of it."""
-        return json.dumps([self.document.id, self.document.version, self.seen])
+        return json.dumps([self.document.public_id, self.document.version, str(self.document.last_review_id)])
 
 
-def queue(entries: EntrySet, today: date) -> list[Item]:
+def build_queue(documents: DocumentQuerySet, today: date) -> list[QueueItem]:
     """Includes the snoozed, which come last."""
-    wanting = ~has_status("current", today) | has_any("flagged", "gone", "changed_since_review")
-    rows = entries.live().filter(wanting).with_retrievals("state", "due_on")
-    items = [item(decode(state), due_on, count or 0, today) for state, due_on, count in rows]
-    return sorted((one for one in items if one.reasons), key=lambda one: (one.snoozed, -one.weight, one.document.id))
+    may_need_attention = ~has_status("current", today) | Q(flagged=True) | Q(gone=True) | Q(changed_since_review=True)
+    candidates = documents.live().filter(may_need_attention).select_related("owner")
+
+    items = []
+    for document in candidates.annotate(retrievals=Coalesce("usage__count", 0)):
+        item = build_item(document, today, document.retrievals)
+        if item.reasons:
+            items.append(item)
+    return sorted(items, key=lambda item: (item.snoozed, -item.weight, item.document.public_id))
 
 
-def item(document: Document, due_on: date | None, retrievals: int, today: date) -> Item:
+def build_item(document: Document, today: date, retrievals: int = 0) -> QueueItem:
     """Each reason adds weight, and being retrieved often multiplies it."""
-    status, days = document.status(due_on, today), abs((due_on - today).days) if due_on else 0
-    reasons: dict[str, float] = {}
+    status = document.status(today)
+    weights = _weigh_reasons(document, status, today)
+    reasons = list(weights)
+    if reasons and retrievals >= OFTEN_RETRIEVED:
+        reasons.append(f"Retrieved {retrievals:,} times")
+    weight = sum(weights.values()) * (1 + math.log10(1 + retrievals) / 4)
+    return QueueItem(document, status, tuple(reasons), weight, document.is_snoozed(today))
+
+
+def _weigh_reasons(document: Document, status: Status, today: date) -> dict[str, float]:
+    days = abs((document.due_on - today).days) if document.due_on else 0
+    weights: dict[str, float] = {}
     if status == "lapsed":
-        reasons[f"{days:,} day{pluralize(days)} overdue"] = 4 + min(days, 365) / 365
+        weights[f"{days:,} day{pluralize(days)} overdue"] = 4 + min(days, 365) / 365
     elif status == "due_soon":
-        reasons[f"Due on {date_text(due_on, 'j M')}" if days else "Due today"] = 1 - days / 100
+        reason = f"Due on {date_text(document.due_on, 'j M')}" if days else "Due today"
+        weights[reason] = 1 - days / 100
     elif status == "never_reviewed" and (document.first_review_on or today) <= today:
-        reasons["Awaits its first review"] = 1.5
+        weights["Awaits its first review"] = 1.5
     elif status == "needs_changes":
-        reasons["Confirm it once the changes are made"] = 0.5
+        weights["Confirm it once the changes are made"] = 0.5
     elif status == "draft":
-        reasons["Awaits approval"] = 0.2
+        weights["Awaits approval"] = 0.2
+
     if document.changed_since_review and status != "draft":
-        reasons["Changed since its review"] = 3
+        weights["Changed since its review"] = 3
     if document.flagged:
-        reasons["Flagged by a reader"] = 2.5
+        weights["Flagged by a reader"] = 2.5
     if document.gone:
-        reasons["No longer in its source"] = 2
-    weight = sum(reasons.values()) * (1 + math.log10(1 + retrievals) / 4)
-    often = (f"Retrieved {retrievals:,} times",) if reasons and retrievals >= OFTEN_RETRIEVED else ()
-    return Item(document, status, due_on, (*reasons, *often), weight, is_snoozed(document, today))
-
-
-def is_snoozed(document: Document, today: date) -> bool:
-    return bool(document.snoozed_until and today < document.snoozed_until)
+        weights["No longer in its source"] = 2
+    return weights

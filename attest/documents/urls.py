@@ -5,7 +5,7 @@ from attest.documents.views import badges, buttons, pages
 
 urlpatterns = [
     path("", pages.my_queue, name="queue"),
-    path("documents", pages.search, name="register"),
+    path("documents", pages.register, name="register"),
     path("documents/view", pages.detail, name="document"),
     path("documents/add", pages.add, name="add-document"),
     path("documents/edit", pages.edit, name="edit-document"),

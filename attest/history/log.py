@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from attest.core import bulk
@@ -17,23 +17,33 @@ from attest.history.events import Actor, Event
 from attest.history.models import Commit, Counter, LogEntry
 
 COLUMNS = ("position", "body", "hash", "at", "kind", "document", "owner", "doc_class")
+
 # Set after each write of this process, for whoever keeps a copy in memory to clear.
 wrote = threading.Event()
 _is_writing = ContextVar("is_writing", default=False)
 
 
 class Head(NamedTuple):
+    """The latest revision of the register, and the number of events in the log."""
+
     revision: int
     length: int
 
 
 def head() -> Head:
-    return Head(*Counter.objects.values_list("revision", "length").first() or (0, 0))
+    row = Counter.objects.values_list("revision", "length").first()
+    if row is None:
+        return Head(revision=0, length=0)
+    return Head(*row)
 
 
 class Write:
+    """One change in the making: who makes it, when, and the events that it has recorded so far."""
+
     def __init__(self, actor: Actor, now: datetime, start: Head) -> None:
-        self.actor, self.now, self.start = actor, now, start
+        self.actor = actor
+        self.now = now
+        self.start = start
         self.revision = start.revision
         self.events: list[Event] = []
 
@@ -41,44 +51,53 @@ class Write:
     def next_position(self) -> int:
         return self.start.length + len(self.events)
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.events) or self.revision != self.start.revision
+
     def revise(self) -> int:
-        """The number under which this write's changed documents and policy are appended."""
+        """Returns the number under which this write's changed documents and policy are appended."""
         self.revision = self.start.revision + 1
         return self.revision
 
-    def record(self, kind: str, **fields: Any) -> None:
-        self.events.append(
-            Event(
-                position=self.next_position,
-                at=self.now,
-                kind=kind,
-                salt=os.urandom(16).hex(),
-                via=self.actor.via,
-                actor=self.actor.email or None,
-                actor_name=self.actor.name or None,
-                **fields,
-            )
+    def record(self, kind: str, **fields: Any) -> Event:
+        event = Event(
+            position=self.next_position,
+            at=self.now,
+            kind=kind,
+            salt=os.urandom(16).hex(),
+            via=self.actor.via,
+            actor=self.actor.email or None,
+            actor_name=self.actor.name or None,
+            **fields,
         )
+        self.events.append(event)
+        return event
 
 
 @contextmanager
 def writing(actor: Actor) -> Iterator[Write]:
-    """Writes do not nest. To make several of them one transaction, run them in turn inside `transaction.atomic`."""
-    with _not_nested(), transaction.atomic():
+    """Opens a write. To make several writes one transaction, run them in turn inside `transaction.atomic`."""
+    with _refuse_nesting(), transaction.atomic():
         counter, _ = Counter.objects.select_for_update().get_or_create(pk=1)
         write = Write(actor, timezone.now(), Head(counter.revision, counter.length))
         yield write
+
         if write.revision != counter.revision:
             Commit.objects.create(revision=write.revision, at=write.now)
-        at = connection.ops.adapt_datetimefield_value(write.now)
-        bulk.insert(LogEntry, COLUMNS, [_row(event, at) for event in write.events])
-        if (end := Head(write.revision, write.next_position)) != write.start:
-            Counter.objects.update(revision=end.revision, length=end.length)
+        if write.has_changes:
+            _append_events(write)
+            Counter.objects.update(revision=write.revision, length=write.next_position)
         transaction.on_commit(wrote.set)
 
 
+def searched_by(event: Event) -> list[str]:
+    """The values of the columns that follow `at`."""
+    return [event.kind, event.document or "", event.owner or "", event.doc_class or ""]
+
+
 @contextmanager
-def _not_nested() -> Iterator[None]:
+def _refuse_nesting() -> Iterator[None]:
     """An inner write would take the positions that the outer one has already given to its own events."""
     if _is_writing.get():
         raise RuntimeError("Writes do not nest. Run them in turn, inside `transaction.atomic`.")
@@ -89,11 +108,10 @@ def _not_nested() -> Iterator[None]:
         _is_writing.reset(token)
 
 
-def searched_by(event: Event) -> list[str]:
-    """The values of the columns that follow `at`."""
-    return [event.kind, event.document or "", event.owner or "", event.doc_class or ""]
-
-
-def _row(event: Event, at: object) -> tuple[object, ...]:
-    body = events.encode(event)
-    return event.position, body.decode(), events.leaf_hash(body), at, *searched_by(event)
+def _append_events(write: Write) -> None:
+    at = bulk.datetime_adapter()(write.now)
+    rows = []
+    for event in write.events:
+        body = events.encode(event)
+        rows.append((event.position, body.decode(), events.leaf_hash(body), at, *searched_by(event)))
+    bulk.insert(LogEntry, COLUMNS, rows)

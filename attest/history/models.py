@@ -43,9 +43,12 @@ class LogEntry(models.Model):
             models.Index(fields=["at"], name="event_by_time"),
         ]
 
+    def event(self) -> events.Event:
+        return events.decode(self.body)
+
 
 class Tile(models.Model):
-    """The root over one run of `proofs.TILE` events. Only a cache: the rows may be deleted at any time."""
+    """The root over one run of `signing.TILE_SIZE` events. Only a cache: the rows may be deleted at any time."""
 
     number = models.BigIntegerField(primary_key=True)
     hash = models.BinaryField()
@@ -58,7 +61,7 @@ class SigningKey(models.Model):
 
 
 class Issued(models.Model):
-    """A checkpoint that has left the house, so that someone may hold the log to it."""
+    """A checkpoint that has been given out, so that someone may hold the log to it."""
 
     size = models.BigIntegerField(primary_key=True)
     root = models.BinaryField()

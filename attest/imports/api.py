@@ -14,7 +14,8 @@ from attest.accounts.models import Scope
 from attest.core import api
 from attest.imports.readers import json_lines
 from attest.imports.readers.options import ReadOptions
-from attest.imports.records import Problem, Summary
+from attest.imports.records import Problem
+from attest.imports.summary import Summary
 from attest.imports.table_imports import import_table
 
 EXAMPLE = {"id": "vpn", "title": "VPN access", "owner": "ada@example.org", "reviewed_at": "2026-02-11"}

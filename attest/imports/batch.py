@@ -2,145 +2,188 @@
 
 from collections.abc import Container, Sequence
 from datetime import datetime
-from itertools import count
 
 from msgspec.structs import replace
 
 from attest.core import bulk
 from attest.core.errors import Refused
-from attest.documents import policies, register, reviews
-from attest.documents.document import Document, as_seen, differences
-from attest.documents.models import Link
+from attest.documents import policies, storage
+from attest.documents.models import Document, DocumentKey, Succession
+from attest.documents.review_log import record_review, save_review_rows
+from attest.documents.state import DocumentState, differences, event_fields
+from attest.documents.successors import check_no_cycle
 from attest.history.log import Write
-from attest.imports import local_decisions, merging, source_records
-from attest.imports.records import Record, Summary
+from attest.imports import local_decisions, matching, merging, source_records
+from attest.imports.records import Record
+from attest.imports.source_records import StoredRecord
+from attest.imports.summary import Summary
 from scoring.keys import canonical
 
-DECISIONS = ("owner", "delegates", "approval_state", "review_interval", "superseded_by", "first_review_on", "gone")
+# A change to one of these is an event. A change to any other field is only a revision.
+LOGGED_FIELDS = ("owner", "delegates", "approval_state", "review_interval", "superseded_by", "first_review_on", "gone")
 
 
 class Batch:
-    """Making one works out the changes and counts them in the summary; `save` stores them."""
+    """Making one loads what the records bear on. `merge` works out and counts the changes, and `save` stores them."""
 
     def __init__(
-        self, write: Write, claimed: Sequence[tuple[Record, str]], summary: Summary, listed: Container[str], alone: bool
+        self, write: Write, records: Sequence[Record], summary: Summary, listed: Container[str], by_id_only: bool
     ) -> None:
-        """Each record comes with its claim. `listed` holds all of the run's ids; `alone` is `source_records.are_all`."""
-        records = [record for record, _ in claimed]
-        self.write, self.summary, self.source, self.policy = write, summary, summary.source, policies.current()
-        self.known = source_records.load(
-            self.source, [key for record in records for key in (record.id, *record.former_ids)]
-        )
-        self.candidates = source_records.candidates([one for one in records if one.id not in self.known], listed, alone)
-        ids = [one for found in self.candidates.values() for one in found] + [one for one, _ in self.known.values()]
-        self.stored = register.load(ids)
-        self.claims_on, self.precedents = source_records.on(self.stored.values()), local_decisions.load(self.stored)
-        # Only a document that is some other's successor must outlast its departure, or can close a cycle.
-        asked = bulk.among([*self.stored, *(record.id for record in records if record.superseded_by)])
-        self.successors = set(
-            Link.objects.filter(kind=Link.Kind.SUCCESSOR, value__in=asked).values_list("value", flat=True)
-        )
-        self.documents: dict[str, Document] = {}
-        self.claims: list[tuple[str, str, str]] = []
-        self.dropped: list[str] = []
-        self.forgotten: list[Document] = []
-        for record, text in claimed:
-            self._take(record, text)
-        self._report_shared_aliases(records)
+        """`listed` holds the ids of all of the run's records. With `by_id_only`, none is matched by its URL."""
+        self.write = write
+        self.records = records
+        self.summary = summary
+        self.source = summary.source
+        self.policy = policies.current()
+
+        record_ids = [record_id for record in records for record_id in (record.id, *record.former_ids)]
+        self.known = source_records.load(self.source, record_ids)
+        unknown = [record for record in records if record.id not in self.known]
+        self.candidates = matching.candidates_by_id(unknown) if by_id_only else matching.candidates(unknown, listed)
+
+        public_ids = {stored_record.document_id for stored_record in self.known.values()}
+        public_ids.update(*self.candidates.values())
+        self.stored = storage.load(public_ids)
+        self.sources_of = source_records.by_document(self.stored)
+        self.local = local_decisions.load(self.stored)
+        self.successors = self._load_successors()
+
+        self.states: dict[str, DocumentState] = {}
+        self.deleted: list[DocumentState] = []
+        self.records_to_store: list[StoredRecord] = []
+        self.replaced_record_ids: list[str] = []
+
+    def merge(self, values: dict[str, str]) -> None:
+        """`values` holds each record's `to_json`, by its id."""
+        for record in self.records:
+            known = self._take_known(record)
+            if known is not None:
+                self._update(self.stored[known.document_id], record, source_records.from_json(known.values))
+            elif record.gone:
+                self.summary.unchanged += 1
+            elif record.id in self.candidates and (joined := self._document_to_join(record)):
+                self._update(joined, record, merging.NO_RECORD)
+            else:
+                self._add(record, values[record.id])
+        self._report_shared_aliases()
 
     def save(self) -> None:
-        register.save(self.write, self.documents.values(), self.stored)
-        register.forget(self.write, self.forgotten)
-        source_records.store(self.source, self.claims, self.dropped)
+        storage.save(self.write, self.states.values(), self.stored)
+        storage.delete(self.write, self.deleted)
+        save_review_rows(self.write)
+        source_records.save(self.source, self.records_to_store, self.replaced_record_ids)
 
-    def _take(self, record: Record, text: str) -> None:
-        claimed = record.id if record.id in self.known else None
-        if record.former_ids and not claimed:
-            claimed = next((one for one in record.former_ids if one in self.known), None)
-        if claimed:
-            document_id, last = self.known.pop(claimed)
-            self.dropped.append(claimed)
-            self._update(self.stored[document_id], record, source_records.decode(last))
-        elif record.gone:
-            self.summary.unchanged += 1
-        elif record.id in self.candidates and (joined := self._joined(record)):
-            self._update(joined, record, merging.NOTHING)
-        else:
-            self._add(record, text)
+    def _load_successors(self) -> set[str]:
+        """Only a document that is some other's successor must outlast its departure, or can close a cycle."""
+        public_ids = [*self.stored, *(record.id for record in self.records if record.superseded_by)]
+        successions = Succession.objects.filter(successor__public_id__in=bulk.among(public_ids))
+        return set(successions.values_list("successor__public_id", flat=True))
 
-    def _add(self, record: Record, text: str) -> None:
-        document_id = self._free_id(record) if record.id in self.stored else record.id
-        if record.superseded_by:
-            text = source_records.text(record := self._without_cycle(document_id, record, merging.NOTHING))
-        new = merging.first(document_id, record, self.source, self.write.now)
-        # Most of a wiki is untracked, and nobody has decided anything about it.
-        if record.owner or record.reviewed_at or new.tracked:
-            new = self._logged(Document(id=document_id), new, record, record.reviewed_at)
-        self.documents[document_id] = new
-        self.claims.append((record.id, document_id, text))
-        self.summary.count("added", None, new)
-
-    def _joined(self, record: Record) -> Document | None:
-        """Two records of one source are two documents."""
-        for one in self.candidates[record.id]:
-            if one not in self.documents and all(source != self.source for source, _ in self.claims_on[one]):
-                return self.stored[one]
+    def _take_known(self, record: Record) -> StoredRecord | None:
+        """What the source said before under the record's id, or else under a former one. Only one record gets it."""
+        for record_id in (record.id, *record.former_ids):
+            if record_id in self.known:
+                self.replaced_record_ids.append(record_id)
+                return self.known.pop(record_id)
         return None
 
-    def _free_id(self, record: Record) -> str:
-        free = next(one for number in count(2) if not register.load([one := f"{record.id}~{number}"]))
-        message = f"Another of the source's documents has kept this id, so this one is {free!r}."
-        self.summary.problems.append(record.problem("id", record.id, message))
-        return free
+    def _document_to_join(self, record: Record) -> DocumentState | None:
+        """Two records of one source are two documents."""
+        for public_id in self.candidates[record.id]:
+            if public_id not in self.states and self.source not in self.sources_of[public_id]:
+                return self.stored[public_id]
+        return None
 
-    def _update(self, old: Document, record: Record, last: Record) -> None:
-        said = self._without_cycle(old.id, source_records.filled(record, last), last)
-        others = [source_records.decode(text) for source, text in self.claims_on[old.id] if source != self.source]
-        past = self.precedents.get(old.id, local_decisions.NONE)
-        if said.gone and not (old.tracked or others or past.tracked or old.id in self.successors):
-            self.forgotten.append(old)
+    def _add(self, record: Record, values: str) -> None:
+        public_id = self._free_id(record) if record.id in self.stored else record.id
+        if record.superseded_by:
+            record = self._without_cycle(public_id, record, merging.NO_RECORD)
+            values = source_records.to_json(record)
+        new = merging.new_document(public_id, record, self.source, self.write.now)
+        # Most of a wiki is untracked, and nobody has decided anything about it.
+        if record.owner or record.reviewed_at or new.tracked:
+            new = self._log(DocumentState(id=public_id), new, record, record.reviewed_at)
+        self.states[public_id] = new
+        self.records_to_store.append(StoredRecord(record.id, public_id, values))
+        self.summary.count("added", None, new)
+
+    def _free_id(self, record: Record) -> str:
+        number = 2
+        while Document.objects.filter(public_id=f"{record.id}~{number}").exists():
+            number += 1
+        free_id = f"{record.id}~{number}"
+        message = f"Another of the source's documents has kept this id, so this one is {free_id!r}."
+        self.summary.problems.append(record.problem("id", record.id, message))
+        return free_id
+
+    def _update(self, old: DocumentState, record: Record, previous: Record) -> None:
+        incoming = self._without_cycle(old.id, source_records.fill_silent_fields(record, previous), previous)
+        other_sources = self.sources_of[old.id].items()
+        others = [source_records.from_json(values) for source, values in other_sources if source != self.source]
+        local = self.local[old.id]
+        if incoming.gone and not (old.tracked or others or local.keep_the_document or old.id in self.successors):
+            self.deleted.append(old)
             self.summary.count("forgotten", old, old)
             return
-        step = merging.Merge(old, said, last, [other for other in others if not other.gone], past)
-        new, kept = step.document(self.policy.review.four_eyes)
-        if kept:
-            self.summary.notes.append(f"{said.id!r} keeps what was decided in Attest: {', '.join(kept)}.")
-        self.documents[old.id] = new = self._logged(old, new, said, step.review())
-        self.claims.append((said.id, old.id, source_records.text(said)))
-        self.summary.count("unchanged" if new == old else "gone" if said.gone else "updated", old, new)
 
-    def _without_cycle(self, document_id: str, said: Record, last: Record) -> Record:
-        self.successors.update(said.superseded_by)
-        if said.superseded_by != last.superseded_by and document_id in self.successors:
-            try:
-                register.check_no_cycle(document_id, said.superseded_by, self.documents)
-            except Refused as error:
-                self.summary.problems.append(said.problem("superseded_by", ", ".join(said.superseded_by), str(error)))
-                return replace(said, superseded_by=last.superseded_by)
-        return said
+        present_others = [other for other in others if not other.gone]
+        merge = merging.Merge(old, incoming, previous, present_others, local, self.policy.review.four_eyes)
+        new, overruled = merge.result()
+        if overruled:
+            self.summary.notes.append(f"{incoming.id!r} keeps what was decided in Attest: {', '.join(overruled)}.")
+        new = self._log(old, new, incoming, merge.review_date())
+        self.states[old.id] = new
+        self.records_to_store.append(StoredRecord(incoming.id, old.id, source_records.to_json(incoming)))
 
-    def _logged(self, old: Document, new: Document, said: Record, reviewed_at: datetime | None) -> Document:
+        if new == old:
+            self.summary.count("unchanged", old, new)
+        else:
+            self.summary.count("gone" if incoming.gone else "updated", old, new)
+
+    def _without_cycle(self, public_id: str, incoming: Record, previous: Record) -> Record:
+        """The record as it is or, if its new successors would lead back to its document, with its previous ones."""
+        self.successors.update(incoming.superseded_by)
+        if incoming.superseded_by == previous.superseded_by or public_id not in self.successors:
+            return incoming
+        try:
+            check_no_cycle(public_id, incoming.superseded_by, self.states)
+        except Refused as error:
+            problem = incoming.problem("superseded_by", ", ".join(incoming.superseded_by), str(error))
+            self.summary.problems.append(problem)
+            return replace(incoming, superseded_by=previous.superseded_by)
+        return incoming
+
+    def _log(
+        self, old: DocumentState, new: DocumentState, record: Record, reviewed_at: datetime | None
+    ) -> DocumentState:
         """Logs the decisions and the review that the record brings, and returns the document with that review."""
-        new = register.derived(new, self.policy)
-        if said.owner or reviewed_at or new.tracked or old.tracked:
-            changes = differences(old, new, DECISIONS)
+        new = storage.derive(new, self.policy)
+        if record.owner or reviewed_at or new.tracked or old.tracked:
+            changes = differences(old, new, LOGGED_FIELDS)
             if changes["after"]:
-                self.write.record("edited", subject=self.source, **as_seen(new), **changes)
-        if not reviewed_at:
+                self.write.record("edited", subject=self.source, **event_fields(new), **changes)
+        if reviewed_at is None:
             return new
-        self.summary.reviews += 1
-        after = merging.reviewed(
-            new, reviewed_at, self.precedents.get(new.id, local_decisions.NONE), said.needs_changes
-        )
-        how = {"subject": self.source, "reviewed_by": said.reviewed_by or None}
-        return reviews.record_review(self.write, new, after, "still_current", self.policy, **how)
 
-    def _report_shared_aliases(self, records: Sequence[Record]) -> None:
-        if not (given := [(canonical(alias), alias, one) for one in records for alias in one.aliases]):
+        self.summary.reviews += 1
+        local = self.local.get(new.id, local_decisions.NONE)
+        reviewed = merging.apply_review(new, reviewed_at, local, record.needs_changes)
+        details = {"subject": self.source, "reviewed_by": record.reviewed_by or None}
+        return record_review(self.write, new, reviewed, "still_current", self.policy, **details)
+
+    def _report_shared_aliases(self) -> None:
+        keys = {alias: canonical(alias) for record in self.records for alias in record.aliases}
+        if not keys:
             return
-        links = Link.objects.filter(kind=Link.Kind.ALIAS, value__in=bulk.among([key for key, _, _ in given]))
-        claimants = {key: one for key, one in links.values_list("value", "document") if one not in self.documents}
-        for key, alias, record in given:
-            if (other := claimants.setdefault(key, record.id)) != record.id:
-                message = f"{other!r} has this alias too, so it finds neither document."
-                self.summary.problems.append(record.problem("aliases", alias, message))
+        stored_keys = DocumentKey.objects.filter(key__in=bulk.among(keys.values()))
+        holders = {
+            key: public_id
+            for key, public_id in stored_keys.values_list("key", "document__public_id")
+            if public_id not in self.states
+        }
+        for record in self.records:
+            for alias in record.aliases:
+                holder = holders.setdefault(keys[alias], record.id)
+                if holder != record.id:
+                    message = f"{holder!r} has this alias too, so it finds neither document."
+                    self.summary.problems.append(record.problem("aliases", alias, message))

@@ -12,7 +12,8 @@ from attest.imports import page_checks
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
-from attest.imports.records import Problem, counted
+from attest.imports.records import Problem
+from attest.imports.summary import count_of
 from scoring import intervals
 from scoring.policy import read_policy
 
@@ -63,7 +64,9 @@ def check(
 
     for problem in sorted(invalid + lapsed, key=lambda problem: (problem.file, problem.line)):
         click.echo(_format_problem(problem, path, output_format))
-    click.echo(f"{counted(len(pages), 'page')}: {len(lapsed):,} lapsed, {counted(len(invalid), 'problem')}.", err=True)
+    click.echo(
+        f"{count_of(len(pages), 'page')}: {len(lapsed):,} lapsed, {count_of(len(invalid), 'problem')}.", err=True
+    )
     if invalid or lapsed:
         raise SystemExit(1)
 

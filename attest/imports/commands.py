@@ -14,7 +14,7 @@ from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.page_paths import is_markdown
 from attest.imports.readers.table_files import read_table
-from attest.imports.records import Change, Summary
+from attest.imports.summary import Change, Summary
 from attest.imports.table_imports import import_table
 
 

@@ -11,50 +11,56 @@ from attest.core import bulk
 from attest.history.events import Event
 from attest.history.models import LogEntry
 
-TRACKING = {"approval_state", "first_review_on"}
 
-
-class Precedents(Struct, frozen=True):
-    events: list[Event] = []
+class LocalDecisions(Struct, frozen=True):
+    events: list[Event] = []  # all of the document's, oldest first
 
     @property
-    def made_here(self) -> list[Event]:
+    def made_in_attest(self) -> list[Event]:
         return [event for event in self.events if event.via != "import"]
 
     @property
-    def decided(self) -> dict[str, Any]:
-        """The value last given to each field."""
-        return {field: value for event in self.made_here for field, value in (event.after or {}).items()}
+    def values(self) -> dict[str, Any]:
+        """The value last given to each field in Attest."""
+        values: dict[str, Any] = {}
+        for event in self.made_in_attest:
+            values.update(event.after or {})
+        return values
 
     @property
-    def reviews(self) -> list[Event]:
-        return [event for event in self.events if event.kind == "review"]
-
-    @property
-    def tracked(self) -> bool:
-        """Whether it ever was."""
-        return any(one.kind == "review" or (one.after or {}).keys() & TRACKING for one in self.events)
+    def keep_the_document(self) -> bool:
+        """Whether it was ever tracked, or a person has reviewed, corrected or decided on it."""
+        return any(event.via != "import" or _shows_tracking(event) for event in self.events)
 
     def withdrew(self, reviewed_at: datetime) -> bool:
         withdrawn = {event.subject for event in self.events if event.kind == "withdrawal"}
-        return any(str(review.position) in withdrawn and review.reviewed_at == reviewed_at for review in self.reviews)
+        reviews = (event for event in self.events if event.kind == "review")
+        return any(str(review.position) in withdrawn and review.reviewed_at == reviewed_at for review in reviews)
 
-    def anything_since(self, moment: datetime) -> bool:
-        return any(event.at > moment for event in self.made_here)
+    def any_since(self, moment: datetime) -> bool:
+        return any(event.at > moment for event in self.made_in_attest)
 
-    def awaits_approval(self, classes: Collection[str]) -> bool:
+    def await_approval(self, classes: Collection[str]) -> bool:
         """Whether it was submitted here as a draft of one of these classes, and nobody here has decided on it since."""
-        states = [e for e in self.made_here if e.outcome == "return_to_draft" or "approval_state" in (e.after or {})]
-        if not states or states[-1].doc_class not in classes:
-            return False
-        return bool((states[-1].after or {}).get("approval_state", "draft") == "draft")
+        for event in reversed(self.made_in_attest):
+            after = event.after or {}
+            if event.outcome == "return_to_draft" or "approval_state" in after:
+                return event.doc_class in classes and after.get("approval_state", "draft") == "draft"
+        return False
 
 
-NONE = Precedents()
+NONE = LocalDecisions()
 
 
-def load(ids: Collection[str]) -> dict[str, Precedents]:
-    found = defaultdict[str, Precedents](Precedents)
-    for event in LogEntry.objects.filter(document__in=bulk.among(ids)).order_by("document", "position").events():
+def load(public_ids: Collection[str]) -> dict[str, LocalDecisions]:
+    """A document without events gets an empty value."""
+    found: dict[str, LocalDecisions] = defaultdict(LocalDecisions)
+    entries = LogEntry.objects.filter(document__in=bulk.among(public_ids)).order_by("document", "position")
+    for event in entries.events():
         found[event.document or ""].events.append(event)
     return found
+
+
+def _shows_tracking(event: Event) -> bool:
+    after = event.after or {}
+    return event.kind == "review" or "approval_state" in after or "first_review_on" in after

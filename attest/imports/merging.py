@@ -1,143 +1,202 @@
-"""What a record makes of its document. Reads and writes nothing."""
+"""What a record makes of its document. Reads and writes nothing.
+
+`Merge.takes` is the rule for whether an import overwrites a field, the owner included.
+"""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from attest.accounts.names import is_person
-from attest.documents.document import Document
-from attest.imports.local_decisions import Precedents
+from attest.documents.state import DocumentState
+from attest.imports.local_decisions import LocalDecisions
 from attest.imports.records import Record
 from scoring.keys import canonical
 
-NOTHING = Record(id="")
-DESCRIPTIVE = ("url", "title", "space", "path", "template", "updated_at", "version")
-DECIDED = (
-    *("doc_class", "family", "version_state", "owner", "delegates"),
-    *("approval_state", "needs_changes", "review_interval", "superseded_by"),
+# Stands for the previous record of a source that has only now joined the document.
+NO_RECORD = Record(id="")
+# Of several sources, the one with the highest `source_priority` gives these.
+DESCRIPTIVE_FIELDS = ("url", "title", "space", "path", "template", "updated_at", "version")
+# These follow whoever changed them last: any source, or a person in Attest.
+DECIDED_FIELDS = (
+    "doc_class",
+    "family",
+    "version_state",
+    "owner",
+    "delegates",
+    "approval_state",
+    "needs_changes",
+    "review_interval",
+    "superseded_by",
 )
+# No import changes these in a draft that waits for a second person's approval.
+FOUR_EYES_FIELDS = ("approval_state", "doc_class", "superseded_by")
+
+
+class MergeResult(NamedTuple):
+    state: DocumentState  # but for the record's review
+    overruled: list[str]  # the fields in which a decision made in Attest prevailed over the record
 
 
 class Merge(Struct, frozen=True, gc=False):
-    """`said` is what the source says now, `last` what it said before, and `others` what other sources say."""
+    old: DocumentState
+    incoming: Record  # what the source says now
+    previous: Record  # what it said before
+    others: Sequence[Record]  # what the document's other sources say
+    local: LocalDecisions
+    four_eyes: Collection[str]
 
-    old: Document
-    said: Record
-    last: Record
-    others: Sequence[Record]
-    precedents: Precedents
+    def result(self) -> MergeResult:
+        old = self.old
+        incoming = self.incoming
+        has_priority = all(incoming.source_priority > other.source_priority for other in self.others)
+        if incoming.gone:
+            return MergeResult(replace(old, gone=old.gone or has_priority), [])
 
-    def document(self, four_eyes: Collection[str]) -> tuple[Document, list[str]]:
-        """The document but for its review, and the fields in which a decision made in Attest prevailed."""
-        old, said, last = self.old, self.said, self.last
-        closest = all(said.closeness > other.closeness for other in self.others)
-        if said.gone:
-            return replace(old, gone=old.gone or closest), []
-        changes = {field: getattr(said, field) for field in DESCRIPTIVE + DECIDED if self._is_news(field)}
-        kept = [field for field in changes if self._is_settled(field, four_eyes)]
-        new = replace(old, **{_stored_as(field): value for field, value in changes.items() if field not in kept})
-        back = last.gone or (last is NOTHING and closest)
-        new = replace(new, aliases=self._aliases(new.url), owner=self._owner(new.owner), gone=old.gone and not back)
+        fields = DESCRIPTIVE_FIELDS + DECIDED_FIELDS
+        taken = {_state_field(field): getattr(incoming, field) for field in fields if self.takes(field)}
+        new = replace(old, **taken)
+        has_returned = self.previous.gone or (self.previous is NO_RECORD and has_priority)
+        new = replace(
+            new,
+            aliases=self._aliases(new.url),
+            owner=self._owner_or_default(new.owner),
+            gone=old.gone and not has_returned,
+        )
         if old.superseded_by and not new.superseded_by:
-            new = replace(new, approval_state=said.approval_state)
-        if closest and said.version and not last.version and not old.changed_since_review:
+            new = replace(new, approval_state=incoming.approval_state)
+        if has_priority and incoming.version and not self.previous.version and not old.changed_since_review:
             # Versions are counted in another way from here on, which is no change to the text.
             new = replace(new, reviewed_version="")
-        return completed(new, said, old.approval_state), kept
 
-    def review(self) -> datetime | None:
-        """The date of the review that the record brings, if it counts."""
-        at, ours = self.said.reviewed_at, self.old.reviewed_at
-        counts = at and at != self.last.reviewed_at and (not ours or at > ours) and not self.precedents.withdrew(at)
-        return at if counts else None
+        overruled = [field for field in DECIDED_FIELDS if self._is_news(field) and self._is_overruled(field)]
+        return MergeResult(_complete(new, incoming, old.approval_state), overruled)
+
+    def takes(self, field: str) -> bool:
+        """Whether the record's value replaces the document's.
+
+        Only a value that the source has changed does. So an owner chosen in Attest stands for as long as the source
+        goes on naming the old one, and gives way when the source names another.
+        """
+        return self._is_news(field) and not self._is_overruled(field)
+
+    def review_date(self) -> datetime | None:
+        """When the review that the record brings was made, if it counts."""
+        reviewed_at = self.incoming.reviewed_at
+        if reviewed_at is None or reviewed_at == self.previous.reviewed_at:
+            return None
+        if self.old.reviewed_at and reviewed_at <= self.old.reviewed_at:
+            return None
+        if self.local.withdrew(reviewed_at):
+            return None
+        return reviewed_at
 
     def _is_news(self, field: str) -> bool:
-        value, before = getattr(self.said, field), getattr(self.last, field)
-        if value == before or value == (present := getattr(self.old, _stored_as(field))):
+        value = getattr(self.incoming, field)
+        previous = getattr(self.previous, field)
+        if value == previous:
             return False
-        if value == getattr(NOTHING, field):
-            return bool(present == before and all(getattr(other, field) != before for other in self.others))
-        closer = (other for other in self.others if other.closeness > self.said.closeness)
-        return field not in DESCRIPTIVE or not any(getattr(other, field) for other in closer)
+        present = getattr(self.old, _state_field(field))
+        if value == present:
+            return False
+        if value == getattr(NO_RECORD, field):
+            # An empty value takes back only what this source alone gave.
+            return bool(present == previous and all(getattr(other, field) != previous for other in self.others))
+        if field in DESCRIPTIVE_FIELDS:
+            priority = self.incoming.source_priority
+            return not any(getattr(other, field) for other in self.others if other.source_priority > priority)
+        return True
 
-    def _is_settled(self, field: str, four_eyes: Collection[str]) -> bool:
-        if field in ("approval_state", "doc_class", "superseded_by") and self.precedents.awaits_approval(four_eyes):
+    def _is_overruled(self, field: str) -> bool:
+        if field in FOUR_EYES_FIELDS and self.local.await_approval(self.four_eyes):
             return True
         # A source that has only now joined cannot have changed its mind since the decision.
-        return self.last is NOTHING and _stored_as(field) in self.precedents.decided
+        return self.previous is NO_RECORD and _state_field(field) in self.local.values
 
-    def _owner(self, owner: str) -> str:
-        """The source's default, unless the document has an owner from anywhere else."""
-        given = any(record.owner for record in (self.said, *self.others)) or "owner" in self.precedents.decided
-        return owner if given or owner not in ("", self.last.default_owner) else self.said.default_owner
+    def _owner_or_default(self, owner: str) -> str:
+        """The source's default owner applies unless the document has an owner from anywhere else."""
+        if any(record.owner for record in (self.incoming, *self.others)) or "owner" in self.local.values:
+            return owner
+        if owner in ("", self.previous.default_owner):
+            return self.incoming.default_owner
+        return owner
 
     def _aliases(self, url: str) -> tuple[str, ...]:
         """A page that has moved keeps its old addresses. One that a table has corrected does not."""
-        old, said, last = self.old, self.said, self.last
-        moved = said.version and not said.second_hand and said.url != last.url
-        withdrawn = set() if moved else {last.url, *last.aliases}
-        keys = [key for key in (*old.aliases, old.url) if key not in withdrawn]
-        for record in (said, *self.others):
+        old = self.old
+        incoming = self.incoming
+        has_moved = incoming.version and not incoming.second_hand and incoming.url != self.previous.url
+        taken_back = set() if has_moved else {self.previous.url, *self.previous.aliases}
+        keys = [key for key in (*old.aliases, old.url) if key not in taken_back]
+        for record in (incoming, *self.others):
             keys += [record.id, record.url, *record.aliases]
-        urls = {old.url, said.url, *(other.url for other in self.others)} - {said.id, *old.aliases}
-        spare = {"", old.id, url} | {key for key in urls if canonical(key) == canonical(url)}
-        return tuple(dict.fromkeys(key for key in keys if key not in spare))
+
+        # Another spelling of the document's own URL finds it anyway.
+        urls = {old.url, incoming.url, *(other.url for other in self.others)} - {incoming.id, *old.aliases}
+        needless = {"", old.id, url} | {key for key in urls if canonical(key) == canonical(url)}
+        return tuple(dict.fromkeys(key for key in keys if key not in needless))
 
 
-def first(document_id: str, said: Record, source: str, now: datetime) -> Document:
-    """A new document, but for its review."""
-    document = Document(
-        id=document_id,
-        url=said.url,
-        aliases=said.aliases if document_id == said.id else (said.id, *said.aliases),
-        title=said.title,
-        space=said.space,
-        path=said.path,
-        template=said.template,
-        given_class=said.doc_class,
-        updated_at=said.updated_at,
-        version=said.version,
-        family=said.family,
-        version_state=said.version_state,
-        owner=said.owner or said.default_owner,
-        delegates=said.delegates,
-        approval_state=said.approval_state,
-        needs_changes=said.needs_changes,
-        review_interval=said.review_interval,
-        superseded_by=said.superseded_by,
+def new_document(public_id: str, record: Record, source: str, now: datetime) -> DocumentState:
+    """The document for a record that joins none, but for the record's review."""
+    state = DocumentState(
+        id=public_id,
+        url=record.url,
+        aliases=record.aliases if public_id == record.id else (record.id, *record.aliases),
+        title=record.title,
+        space=record.space,
+        path=record.path,
+        template=record.template,
+        given_class=record.doc_class,
+        updated_at=record.updated_at,
+        version=record.version,
+        family=record.family,
+        version_state=record.version_state,
+        owner=record.owner or record.default_owner,
+        delegates=record.delegates,
+        approval_state=record.approval_state,
+        needs_changes=record.needs_changes,
+        review_interval=record.review_interval,
+        superseded_by=record.superseded_by,
         source=source,
         recorded_at=now,
     )
-    return completed(document, said, None)
+    return _complete(state, record, None)
 
 
-def completed(document: Document, said: Record, former_state: str | None) -> Document:
+def apply_review(
+    state: DocumentState, reviewed_at: datetime, local: LocalDecisions, needs_changes: bool = False
+) -> DocumentState:
+    """The document after an imported review, which revives nothing and answers no doubt raised since its date."""
+    state = replace(
+        state,
+        approval_state=state.approval_state or "approved",
+        reviewed_at=reviewed_at,
+        reviewed_version=state.version,
+    )
+    if local.any_since(reviewed_at):
+        return state
+    return replace(state, needs_changes=needs_changes, flagged=False, snoozed_until=None)
+
+
+def _complete(state: DocumentState, record: Record, former_approval_state: str | None) -> DocumentState:
     """Fills in what follows from the other fields."""
     changes: dict[str, Any] = {}
-    if document.superseded_by:
+    if state.superseded_by:
         changes["approval_state"] = "retired"
-    elif document.approval_state == "draft" and former_state != "draft":
-        changes["submitted_by"] = document.owner if is_person(document.owner) else ""
-    elif document.reviewed_at and not document.approval_state:
+    elif state.approval_state == "draft" and former_approval_state != "draft":
+        changes["submitted_by"] = state.owner if is_person(state.owner) else ""
+    elif state.reviewed_at and not state.approval_state:
         changes["approval_state"] = "approved"
-    if said.first_review_on and not (document.reviewed_at or document.first_review_on):
-        changes["first_review_on"] = said.first_review_on
-    if document.reviewed_at and not document.reviewed_version:
-        changes["reviewed_version"] = document.version
-    return replace(document, **changes) if changes else document
+    if record.first_review_on and not (state.reviewed_at or state.first_review_on):
+        changes["first_review_on"] = record.first_review_on
+    if state.reviewed_at and not state.reviewed_version:
+        changes["reviewed_version"] = state.version
+    return replace(state, **changes) if changes else state
 
 
-def reviewed(document: Document, at: datetime, precedents: Precedents, needs_changes: bool = False) -> Document:
-    """The document after an imported review, which revives nothing and answers no doubt raised since its date."""
-    state = document.approval_state or "approved"
-    document = replace(document, approval_state=state, reviewed_at=at, reviewed_version=document.version)
-    if precedents.anything_since(at):
-        return document
-    return replace(document, needs_changes=needs_changes, flagged=False, snoozed_until=None)
-
-
-def _stored_as(field: str) -> str:
-    return "given_class" if field == "doc_class" else field
+def _state_field(record_field: str) -> str:
+    return "given_class" if record_field == "doc_class" else record_field

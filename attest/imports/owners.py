@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from attest.accounts.models import Person, Team
 from attest.core.errors import Refused
-from attest.imports.models import Match
+from attest.imports.models import OwnerMatch
 from attest.imports.readers.cells import WORD, Cell
 from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.options import ReadOptions
@@ -31,7 +31,7 @@ def find_names(table: Table, mapping: ColumnMapping) -> list[OwnerName]:
     if not counts:
         return []
 
-    earlier_matches = dict(Match.objects.values_list("name", "owner"))
+    earlier_matches = dict(OwnerMatch.objects.values_list("name", "owner"))
     emails_by_words = _index_people()
 
     names = []
@@ -48,8 +48,8 @@ def find_names(table: Table, mapping: ColumnMapping) -> list[OwnerName]:
 
 
 def save_matches(owners_by_name: Mapping[str, str]) -> None:
-    matches = [Match(name=name, owner=owner) for name, owner in owners_by_name.items()]
-    Match.objects.bulk_create(matches, update_conflicts=True, unique_fields=["name"], update_fields=["owner"])
+    matches = [OwnerMatch(name=name, owner=owner) for name, owner in owners_by_name.items()]
+    OwnerMatch.objects.bulk_create(matches, update_conflicts=True, unique_fields=["name"], update_fields=["owner"])
 
 
 def _count_names(table: Table, mapping: ColumnMapping) -> Counter[str]:

@@ -1,18 +1,36 @@
 """Brings in a table of reviews that were made before Attest, as history marked as imported."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from attest.core import bulk
 from attest.core.errors import Refused
-from attest.documents import policies, register, reviews
-from attest.documents.document import Document, as_seen, check_text
+from attest.documents import policies, storage
+from attest.documents.limits import check_comment, check_text
+from attest.documents.lookup import find_documents
+from attest.documents.models import Review
+from attest.documents.outcomes import CONFIRMING
+from attest.documents.review_log import record_review, save_review_rows
+from attest.documents.state import DocumentState, event_fields
 from attest.history.events import Actor
 from attest.history.log import Write
-from attest.imports import local_decisions, merging, source_records
-from attest.imports.records import PastReview, Problem, Record, ReviewListing, Summary
-from attest.imports.runner import Progress, Run
+from attest.imports import local_decisions, merging
+from attest.imports.records import PastReview, Problem, ReviewListing
+from attest.imports.runner import BATCH, ImportRun, Progress
+from attest.imports.summary import Summary
+
+
+class ReviewKey(NamedTuple):
+    """Two rows that agree in these are one review."""
+
+    document: str
+    reviewed_at: datetime
+    outcome: str
+    reviewer: str
 
 
 def import_reviews(
@@ -21,55 +39,78 @@ def import_reviews(
     """Each review is logged once. One that found a document current may move `reviewed_at`; none changes a state."""
     notes = ["Read as a table of past reviews.", *listing.notes]
     summary = Summary(source, problems=list(listing.problems), notes=notes)
-    run = Run(summary, len(listing.reviews), actor, dry_run, progress)
-    ordered = sorted(_identified(listing.reviews, summary), key=attrgetter("id", "reviewed_at"))
-    for part in run.parts(ordered):
+    run = ImportRun(summary, len(listing.reviews), actor, dry_run, progress)
+    reviews = sorted(_with_document_ids(listing.reviews, summary), key=attrgetter("id", "reviewed_at"))
+    for batch in run.batches(reviews):
         with run.writing() as write:
-            stored = register.load({review.id for review in part})
-            documents = _record(write, part, stored, summary)
+            stored = storage.load({review.id for review in batch})
+            states = _log_reviews(write, batch, stored, summary)
             if not dry_run:
-                register.save(write, documents.values(), stored)
-    return run.finished()
+                storage.save(write, states.values(), stored)
+                save_review_rows(write)
+    return run.finish()
 
 
-def _identified(past: Sequence[PastReview], summary: Summary) -> list[PastReview]:
-    found = source_records.candidates([Record(id=key) for key in {review.id for review in past} if "\0" not in key])
-    identified = []
-    for review in past:
+def _with_document_ids(reviews: Sequence[PastReview], summary: Summary) -> list[PastReview]:
+    """The reviews that can be stored, each with its document's id in place of the key that it gave."""
+    public_ids = {}
+    for keys in bulk.batches({review.id for review in reviews}, BATCH):
+        for key, document in find_documents(keys).items():
+            public_ids[key] = document.public_id
+
+    usable = []
+    for review in reviews:
         try:
-            if review.id not in found:
+            if review.id not in public_ids:
                 raise Refused("There is no such document. Import the documents before their reviews.", "id")
             check_text(review.reviewed_by, "reviewed_by")
-            check_text(review.comment, "comment", reviews.MAX_COMMENT_LENGTH)
-            identified.append(replace(review, id=found[review.id][0]))
+            check_comment(review.comment)
         except Refused as error:
             field = error.field or "id"
             summary.problems.append(Problem(str(error), review.file, review.line, field, getattr(review, field)[:200]))
-    return identified
+        else:
+            usable.append(replace(review, id=public_ids[review.id]))
+    return usable
 
 
-def _record(
-    write: Write, batch: Sequence[PastReview], stored: dict[str, Document], summary: Summary
-) -> dict[str, Document]:
-    policy, past, documents = policies.current(), local_decisions.load(stored), dict(stored)
-    logged = {(e.document, e.reviewed_at, e.outcome, e.reviewed_by or "") for one in past.values() for e in one.reviews}
-    for review in batch:
-        key = review.id, review.reviewed_at, review.outcome, review.reviewed_by
-        if key in logged or not (old := documents.get(review.id)):
+def _log_reviews(
+    write: Write, reviews: Sequence[PastReview], stored: dict[str, DocumentState], summary: Summary
+) -> dict[str, DocumentState]:
+    """Returns the documents as the reviews leave them."""
+    policy = policies.current()
+    local = local_decisions.load(stored)
+    logged = _logged_reviews(stored)
+    states = dict(stored)
+    for review in reviews:
+        key = ReviewKey(review.id, review.reviewed_at, review.outcome, review.reviewed_by)
+        if key in logged or review.id not in states:
             summary.unchanged += 1
             continue
         logged.add(key)
         summary.reviews += 1
-        how = {"subject": summary.source, "reviewed_by": review.reviewed_by or None, "comment": review.comment or None}
-        later = not old.reviewed_at or review.reviewed_at > old.reviewed_at
-        if later and review.outcome in ("still_current", "approve") and not past[old.id].withdrew(review.reviewed_at):
-            new = merging.reviewed(old, review.reviewed_at, past[old.id])
-            documents[old.id] = reviews.record_review(write, old, new, review.outcome, policy, **how)
+
+        old = states[review.id]
+        details = {
+            "subject": summary.source,
+            "reviewed_by": review.reviewed_by or None,
+            "comment": review.comment or None,
+        }
+        is_latest = old.reviewed_at is None or review.reviewed_at > old.reviewed_at
+        if is_latest and review.outcome in CONFIRMING and not local[old.id].withdrew(review.reviewed_at):
+            new = merging.apply_review(old, review.reviewed_at, local[old.id])
+            states[old.id] = record_review(write, old, new, review.outcome, policy, **details)
         else:
             # Nobody knows which version it saw.
-            about = as_seen(replace(old, version=""))
-            write.record("review", outcome=review.outcome, reviewed_at=review.reviewed_at, **about, **how)
-    for one, new in documents.items():
-        if new != stored[one]:
-            summary.count("updated", stored[one], new)
-    return documents
+            fields = event_fields(replace(old, version=""))
+            write.record("review", outcome=review.outcome, reviewed_at=review.reviewed_at, **fields, **details)
+
+    for public_id, new in states.items():
+        if new != stored[public_id]:
+            summary.count("updated", stored[public_id], new)
+    return states
+
+
+def _logged_reviews(public_ids: Collection[str]) -> set[ReviewKey]:
+    reviews = Review.objects.filter(document__public_id__in=bulk.among(public_ids))
+    rows = reviews.values_list("document__public_id", "reviewed_at", "outcome", "reviewer")
+    return {ReviewKey(*row) for row in rows}

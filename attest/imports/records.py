@@ -1,16 +1,12 @@
-"""What a source hands to an import, and what it gets back. Needs no Django."""
+"""What a source hands to an import. Needs no Django."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Literal
 
 from msgspec import Struct
 
-from attest.documents.document import Document, differences
+from attest.documents.outcomes import Outcome
 from scoring.facts import ApprovalState, VersionState
-
-SAMPLE = 50
-COUNTS = ("added", "updated", "unchanged", "gone", "forgotten")
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -51,8 +47,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     line: int = 0
 
     @property
-    def closeness(self) -> int:
-        """To the text. Of a document's sources, the closest describes it, whichever came first."""
+    def source_priority(self) -> int:
+        """How close the source is to the text. The closest of a document's sources describes it."""
         if not self.version:
             return 0
         return 1 if self.second_hand else 2
@@ -67,7 +63,6 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
 # The fields between `id` and `gone`.
 VALUES = Record.__struct_fields__[1 : Record.__struct_fields__.index("gone")]
-SHOWN = ("given_class", *(field for field in VALUES if field in Document.__struct_fields__ and field != "doc_class"))
 
 
 class Problem(Struct, frozen=True):
@@ -95,7 +90,7 @@ class Listing(Struct, frozen=True):
 class PastReview(Struct, frozen=True, kw_only=True, gc=False):
     id: str  # any of the document's keys
     reviewed_at: datetime
-    outcome: Literal["still_current", "needs_changes", "approve", "retire", "return_to_draft"] = "still_current"
+    outcome: Outcome = "still_current"
     reviewed_by: str = ""
     comment: str = ""
     file: str = ""
@@ -106,41 +101,3 @@ class ReviewListing(Struct, frozen=True):
     reviews: Sequence[PastReview]
     problems: Sequence[Problem] = ()
     notes: Sequence[str] = ()
-
-
-class Change(Struct, frozen=True):
-    document: str
-    title: str
-    kind: str  # added, updated, gone or forgotten
-    fields: dict[str, tuple[object, object]]  # each one's value before and after
-
-
-class Summary(Struct):
-    """Counts of records by what became of them. `changes` holds the first few; `notes` are not faults."""
-
-    source: str
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    gone: int = 0
-    forgotten: int = 0
-    reviews: int = 0
-    revision: int = 0
-    problems: list[Problem] = []
-    notes: list[str] = []
-    changes: list[Change] = []
-
-    def count(self, kind: str, old: Document | None, new: Document) -> None:
-        setattr(self, kind, getattr(self, kind) + 1)
-        if kind != "unchanged" and len(self.changes) < SAMPLE:
-            before, after = differences(old or Document(id=new.id), new, SHOWN).values()
-            self.changes.append(Change(new.id, new.title, kind, {one: (before[one], after[one]) for one in after}))
-
-    def __str__(self) -> str:
-        counts = {name: getattr(self, name) for name in COUNTS}
-        documents = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added")
-        return f"{documents}; {counted(self.reviews, 'review')}; {counted(len(self.problems), 'problem')}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -11,16 +11,18 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from attest.core.errors import Conflict, Refused
-from attest.documents.models import Source
 from attest.history.events import Actor
 from attest.history.log import Write, head, writing
 from attest.imports import source_records, successors, validation
 from attest.imports.batch import Batch
-from attest.imports.records import Listing, Record, Summary
+from attest.imports.models import Source
+from attest.imports.records import Listing, Record
+from attest.imports.summary import Summary
 
 BATCH = 3_000
-# A writer that waits for SQLite's lock tries again every 100 ms, and is not queued.
-TURN, GAP = 0.5, 0.105
+# A writer that waits for SQLite's lock tries again every 100 ms, and is not queued. So an import pauses for it.
+SECONDS_BETWEEN_PAUSES = 0.5
+PAUSE_SECONDS = 0.105
 
 Progress = Callable[[int, int], object]
 T = TypeVar("T")
@@ -31,28 +33,15 @@ def import_records(
 ) -> Summary:
     """`progress` is told how many records are done, and of how many. A run that changes nothing leaves no trace."""
     summary = Summary(source, problems=list(listing.problems), notes=list(listing.notes))
-    run = Run(summary, len(listing.records), actor, dry_run, progress)
-    records = validation.by_id(listing.records, summary)
+    run = ImportRun(summary, len(listing.records), actor, dry_run, progress)
+    records = validation.records_by_id(listing.records, summary)
     validation.check_room(source, records)
-    superseded = successors.resolved(records, summary)
-    # Sorted ids keep the indexes' pages together. Successors go in before what they supersede; departures last.
-    last = superseded | {one: record for one, record in records.items() if record.gone}
-    ordered = [*map(records.__getitem__, sorted(records.keys() - last.keys())), *last.values()]
-    for part in run.parts(ordered):
-        run.merge(part, records)
+
+    for batch in run.batches(_in_merging_order(records, summary)):
+        run.merge(batch, records)
     if listing.complete and records:
         _mark_departures(run, records)
-    return run.finished()
-
-
-def _mark_departures(run: "Run", listed: Mapping[str, Record]) -> None:
-    left = set(source_records.record_ids(run.summary.source)) - listed.keys()
-    if run.dry_run:  # which has not moved the claims of what was renamed
-        left -= {one for record in listed.values() for one in record.former_ids}
-    unchanged = run.summary.unchanged
-    for part in run.parts([Record(id=one, gone=True) for one in sorted(left)]):
-        run.merge(part, listed)
-    run.summary.unchanged = unchanged  # those that left in an earlier run do not count
+    return run.finish()
 
 
 def settle(source: str, location: str, *, move: bool, dry_run: bool = False) -> None:
@@ -69,19 +58,26 @@ def settle(source: str, location: str, *, move: bool, dry_run: bool = False) -> 
         Source.objects.update_or_create(name=source, defaults={"location": location})
 
 
-class Run:
+class ImportRun:
     """One import's writes. The first that changes anything also logs the run."""
 
     def __init__(self, summary: Summary, size: int, actor: Actor, dry_run: bool, progress: Progress | None) -> None:
         _check_name(summary.source)
-        self.summary, self.size, self.actor = summary, size, replace(actor, via="import")
-        self.dry_run, self.progress, self.logged = dry_run, progress, False
+        self.summary = summary
+        self.size = size
+        self.actor = replace(actor, via="import")
+        self.dry_run = dry_run
+        self.progress = progress
+        self.is_logged = False
         self.busy_since: float | None = None
-        # The revision at which the register is known to hold only this source's documents.
-        revision = head().revision
-        self.alone_at = revision if size > BATCH and source_records.are_all(summary.source) else None
 
-    def parts(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
+        # While the register holds only this source's documents, there are no URLs to match.
+        self.only_source_at: int | None = None  # the revision at which that is known to be so
+        revision = head().revision
+        if size > BATCH and source_records.cover_the_register(summary.source):
+            self.only_source_at = revision
+
+    def batches(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
         for start in range(0, len(items), BATCH):
             yield items[start : start + BATCH]
             if self.progress:
@@ -93,44 +89,75 @@ class Run:
             yield Write(self.actor, timezone.now(), head())
             return
         if connection.vendor == "sqlite":
-            self._give_others_a_turn()
+            self._pause_for_other_writers()
         with writing(self.actor) as write:
             yield write
-            if not self.logged and (write.events or write.revision != write.start.revision):
+            if write.has_changes and not self.is_logged:
                 write.record("import", subject=self.summary.source, after={"records": self.size})
-                self.logged = True
+                self.is_logged = True
 
     def merge(self, records: Sequence[Record], listed: Container[str]) -> None:
-        """Takes the lock only if one of the records differs from its claim."""
-        known = source_records.load(self.summary.source, [record.id for record in records])
-        screened = [validation.claimed(record, self.summary) for record in records]
-        changed = [
-            (one, text) for one, text in screened if one.id not in known or _differs(one, text, known[one.id][1])
-        ]
+        """Takes the lock only if one of the records differs from what its source said before."""
+        previous = source_records.load_values(self.summary.source, [record.id for record in records])
+        changed = []
+        values = {}
+        for incoming in records:
+            record, record_values = validation.with_json(incoming, self.summary)
+            if record.id not in previous or _differs(record, record_values, previous[record.id]):
+                changed.append(record)
+                values[record.id] = record_values
         self.summary.unchanged += len(records) - len(changed)
-        if changed:
-            with self.writing() as write:
-                alone = write.revision == self.alone_at
-                batch = Batch(write, changed, self.summary, listed, alone)
-                if not self.dry_run:
-                    batch.save()
-                self.alone_at = write.revision if alone else None
+        if not changed:
+            return
 
-    def _give_others_a_turn(self) -> None:
-        if self.busy_since is None:
-            self.busy_since = time.monotonic()
-        elif time.monotonic() - self.busy_since > TURN:
-            time.sleep(GAP)
-            self.busy_since = time.monotonic()
+        with self.writing() as write:
+            is_only_source = write.revision == self.only_source_at
+            batch = Batch(write, changed, self.summary, listed, by_id_only=is_only_source)
+            batch.merge(values)
+            if not self.dry_run:
+                batch.save()
+            self.only_source_at = write.revision if is_only_source else None
 
-    def finished(self) -> Summary:
+    def finish(self) -> Summary:
         self.summary.problems.sort(key=attrgetter("file", "line"))
         self.summary.revision = head().revision
         return self.summary
 
+    def _pause_for_other_writers(self) -> None:
+        if self.busy_since is None:
+            self.busy_since = time.monotonic()
+        elif time.monotonic() - self.busy_since > SECONDS_BETWEEN_PAUSES:
+            time.sleep(PAUSE_SECONDS)
+            self.busy_since = time.monotonic()
 
-def _differs(record: Record, text: str, last: str) -> bool:
-    return text != last and source_records.text(source_records.filled(record, source_records.decode(last))) != last
+
+def _in_merging_order(records: Mapping[str, Record], summary: Summary) -> list[Record]:
+    """Sorted ids keep the indexes' pages together. Successors go in before what they supersede; departures last."""
+    last = successors.resolve(records, summary)
+    for record in records.values():
+        if record.gone:
+            last[record.id] = record
+    first = [records[record_id] for record_id in sorted(records.keys() - last.keys())]
+    return [*first, *last.values()]
+
+
+def _mark_departures(run: ImportRun, listed: Mapping[str, Record]) -> None:
+    departed = set(source_records.record_ids(run.summary.source)) - listed.keys()
+    if run.dry_run:
+        # A dry run has left renamed records under their former ids.
+        departed -= {former_id for record in listed.values() for former_id in record.former_ids}
+
+    unchanged = run.summary.unchanged
+    for batch in run.batches([Record(id=record_id, gone=True) for record_id in sorted(departed)]):
+        run.merge(batch, listed)
+    run.summary.unchanged = unchanged  # those that left in an earlier run do not count
+
+
+def _differs(record: Record, values: str, previous_values: str) -> bool:
+    if values == previous_values:
+        return False
+    filled = source_records.fill_silent_fields(record, source_records.from_json(previous_values))
+    return source_records.to_json(filled) != previous_values
 
 
 def _check_name(source: str) -> None:

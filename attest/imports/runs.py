@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from attest.history.events import Actor
 from attest.imports.models import Connection, Run
-from attest.imports.records import Summary
+from attest.imports.summary import Summary
 
 KEPT, PROBLEMS_KEPT = 20, 200
 OVERDUE = timedelta(hours=2)

@@ -1,71 +1,88 @@
 """Turns what records say of their successors into the ids of documents."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
 
-from attest.documents import register
-from attest.imports import local_decisions, source_records
-from attest.imports.records import Record, Summary
+from attest.documents.lookup import find_documents
+from attest.imports import local_decisions, matching, source_records
+from attest.imports.records import Record
+from attest.imports.summary import Summary
 from scoring.keys import canonical
 
 
-def resolved(records: Mapping[str, Record], summary: Summary) -> dict[str, Record]:
+def resolve(records: Mapping[str, Record], summary: Summary) -> dict[str, Record]:
     """Those of the records that name successors, or that another record `replaces`. Each comes after its successors."""
-    named = defaultdict[str, list[str]](list, {r.id: [*r.superseded_by] for r in records.values() if r.superseded_by})
+    successor_keys = {record.id: list(record.superseded_by) for record in records.values() if record.superseded_by}
     replacing = [record for record in records.values() if record.replaces]
-    ids = _document_ids(records, {r.id for r in replacing}.union(named, *named.values()), summary)
-    past = local_decisions.load([ids[record.id] for record in replacing])
+    keys = {record.id for record in replacing}.union(successor_keys, *successor_keys.values())
+    document_ids = _document_ids(records, keys, summary.source)
+
+    local = local_decisions.load([document_ids[record.id] for record in replacing])
     for record in replacing:
-        if record.approved or record.superseded_by or past[ids[record.id]].decided.get("approval_state") == "approved":
-            for replaced in records.keys() & record.replaces:
-                named[replaced].append(record.id)
-    found = {one: _with_successors(records[one], keys, ids, summary) for one, keys in named.items()}
-    return {one: found[one] for one in _successors_first(found, ids)}
+        approved_in_attest = local[document_ids[record.id]].values.get("approval_state") == "approved"
+        if record.approved or record.superseded_by or approved_in_attest:
+            for replaced_id in records.keys() & record.replaces:
+                successor_keys.setdefault(replaced_id, []).append(record.id)
+
+    resolved = {}
+    for record_id, record_keys in successor_keys.items():
+        resolved[record_id] = _with_successors(records[record_id], record_keys, document_ids, summary)
+    return {record_id: resolved[record_id] for record_id in _successors_first(resolved, document_ids)}
 
 
-def _successors_first(records: Mapping[str, Record], ids: Mapping[str, str]) -> list[str]:
+def _document_ids(records: Mapping[str, Record], keys: set[str], source: str) -> dict[str, str]:
+    """A key may be that of a record which is not in the register yet, or of any document which is."""
+    named = _records_named(records, keys)
+    document_ids = {key: document.public_id for key, document in find_documents(keys - named.keys()).items()}
+
+    record_ids = [record_id for record in named.values() for record_id in (record.id, *record.former_ids)]
+    known = source_records.load(source, record_ids)
+    candidates = matching.candidates(list(named.values()), records)
+    sources_of = source_records.by_document({public_id for found in candidates.values() for public_id in found})
+    for key, record in named.items():
+        own = [known[record_id].document_id for record_id in (record.id, *record.former_ids) if record_id in known]
+        joinable = [public_id for public_id in candidates.get(record.id, ()) if source not in sources_of[public_id]]
+        document_ids[key] = [*own, *joinable, record.id][0]
+    return document_ids
+
+
+def _records_named(records: Mapping[str, Record], keys: set[str]) -> dict[str, Record]:
+    """The record for each key that is a record's id or URL."""
+    named = {key: records[key] for key in keys if key in records}
+    other_keys = keys - named.keys()
+    if other_keys:
+        by_url = {canonical(record.url): record for record in records.values() if record.url}
+        named |= {key: by_url[canonical(key)] for key in other_keys if canonical(key) in by_url}
+    return named
+
+
+def _with_successors(record: Record, keys: list[str], document_ids: Mapping[str, str], summary: Summary) -> Record:
+    silent = set(record.silent) - {"superseded_by"}
+    for key in keys:
+        if key not in document_ids:
+            message = "There is no such document. This one is retired, without that successor."
+            summary.problems.append(record.problem("superseded_by", key, message))
+            record = replace(record, approval_state="retired")
+            silent.discard("approval_state")
+    successors = dict.fromkeys(document_ids[key] for key in keys if key in document_ids)
+    return replace(record, superseded_by=tuple(successors), silent=tuple(silent))
+
+
+def _successors_first(records: Mapping[str, Record], document_ids: Mapping[str, str]) -> list[str]:
     """So that a chain which changes direction is never a cycle half-way. Records in a true cycle come last."""
-    record_of = {ids.get(one, one): one for one in records}
-    sorter = TopologicalSorter[str]()
+    record_ids = {document_ids.get(record_id, record_id): record_id for record_id in records}
+    sorter: TopologicalSorter[str] = TopologicalSorter()
     for record in records.values():
-        sorter.add(record.id, *(record_of[one] for one in record.superseded_by if one in record_of))
+        successors = [record_ids[public_id] for public_id in record.superseded_by if public_id in record_ids]
+        sorter.add(record.id, *successors)
     with suppress(CycleError):
         sorter.prepare()
+
     ordered: list[str] = []
     while ready := sorter.get_ready():
         ordered += ready
         sorter.done(*ready)
     return list(dict.fromkeys([*ordered, *records]))
-
-
-def _with_successors(record: Record, keys: list[str], ids: Mapping[str, str], summary: Summary) -> Record:
-    silent = set(record.silent) - {"superseded_by"}
-    if missing := [key for key in keys if key not in ids]:
-        message = "There is no such document. This one is retired, without that successor."
-        summary.problems += [record.problem("superseded_by", key, message) for key in missing]
-        record, silent = replace(record, approval_state="retired"), silent - {"approval_state"}
-    found = dict.fromkeys(ids[key] for key in keys if key in ids)
-    return replace(record, superseded_by=tuple(found), silent=tuple(silent))
-
-
-def _document_ids(records: Mapping[str, Record], keys: set[str], summary: Summary) -> dict[str, str]:
-    """A key may be that of a record which is not in the register yet, or of any document which is."""
-    listed = {key: records[key] for key in keys if key in records}
-    if others := keys - listed.keys():
-        by_url = {canonical(record.url): record for record in records.values() if record.url}
-        listed |= {key: by_url[canonical(key)] for key in others if canonical(key) in by_url}
-    known = source_records.load(
-        summary.source, [one for record in listed.values() for one in (record.id, *record.former_ids)]
-    )
-    candidates = source_records.candidates(list(listed.values()), records)
-    taken = source_records.on(register.load([one for found in candidates.values() for one in found]).values())
-    ids = {key: document.id for key in keys - listed.keys() if (document := register.find(key))}
-    for key, record in listed.items():
-        claimed = [known[one][0] for one in (record.id, *record.former_ids) if one in known]
-        joined = [one for one in candidates.get(record.id, ()) if summary.source not in dict(taken[one])]
-        ids[key] = [*claimed, *joined, record.id][0]
-    return ids

@@ -1,16 +1,16 @@
 """Imports a table, whether it came by the command, the browser or REST."""
 
 from attest.core.errors import Conflict
-from attest.documents.models import Source
 from attest.history.events import Actor
+from attest.imports.models import Source
 from attest.imports.past_reviews import import_reviews
 from attest.imports.readers import columns
 from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.listings import list_documents, list_past_reviews
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.tables import Table
-from attest.imports.records import Summary
 from attest.imports.runner import Progress, import_records
+from attest.imports.summary import Summary
 
 
 def import_table(

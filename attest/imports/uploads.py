@@ -16,7 +16,7 @@ from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.table_files import read_table
 from attest.imports.readers.tables import Table
-from attest.imports.records import Summary
+from attest.imports.summary import Summary
 from attest.imports.table_imports import import_table
 
 CHUNK_BYTES = 1024 * 1024
@@ -36,12 +36,12 @@ def store(file: UploadedFile, person: Person) -> Upload:
     """Save a file. Each chunk is a write of its own, so that a large file holds up nobody's review."""
     upload = Upload.objects.create(person=person, name=str(file.name))
     for chunk in file.chunks(CHUNK_BYTES):
-        upload.pieces.create(data=chunk)
+        upload.chunks.create(data=chunk)
     return upload
 
 
 def load_table(upload: Upload, encoding: str | None) -> Table:
-    chunks = upload.pieces.order_by("pk").values_list("data", flat=True)
+    chunks = upload.chunks.order_by("pk").values_list("data", flat=True)
     with NamedTemporaryFile(prefix="attest-upload-") as file:
         file.writelines(chunks.iterator(chunk_size=8))
         file.flush()

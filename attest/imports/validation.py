@@ -6,61 +6,82 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from attest.core.errors import Refused, TooLarge
-from attest.documents import register
-from attest.documents.document import check_text
-from attest.documents.models import Entry
-from attest.imports import source_records
-from attest.imports.records import VALUES, Record, Summary
+from attest.documents import limits
+from attest.documents.models import Document
+from attest.imports import matching, source_records
+from attest.imports.records import VALUES, Record
+from attest.imports.summary import Summary
 from scoring.keys import MAX_KEY_LENGTH
 
-SHORT = MAX_KEY_LENGTH // 4  # characters that cannot be too many bytes
+# So many characters are never too many bytes.
+SAFE_LENGTH = MAX_KEY_LENGTH // 4
 
 
-def by_id(records: Sequence[Record], summary: Summary) -> dict[str, Record]:
-    """Without repeats, and safe to look up. A record's other values are screened by `claimed`."""
-    found: dict[str, Record] = {}
-    renamed = []
+def records_by_id(records: Sequence[Record], summary: Summary) -> dict[str, Record]:
+    """The records without repeats, and with keys that are safe to look up. `with_json` checks their other values."""
+    by_id: dict[str, Record] = {}
     for record in records:
-        if record.superseded_by or record.replaces or len(record.id) > SHORT or "\0" in record.id + record.url:
-            record = _storable(record, summary)
-        if record.id in found:
-            earlier = f" on line {line}" if (line := found[record.id].line) else ""
-            summary.problems.append(record.problem("id", record.id, f"This repeats the id{earlier}, and is left out."))
+        if record.superseded_by or record.replaces or len(record.id) > SAFE_LENGTH or "\0" in record.id + record.url:
+            record = _without_unstorable_text(record, summary)
+        if record.id in by_id:
+            _report_repeat(record, by_id[record.id], summary)
         elif record.id:
-            found[record.id] = record
-            if record.former_ids:
-                renamed.append(record)
-    for record in renamed:
-        found[record.id] = replace(record, former_ids=tuple(one for one in record.former_ids if one not in found))
-    if shared := [url for url, count in Counter([one.url for one in found.values()]).items() if count > 1 and url]:
-        summary.notes.append(f"A URL that several documents have finds none of them: {', '.join(shared[:5])}")
-    return found
+            by_id[record.id] = record
+
+    # A former id that is in use again belongs to the record that has it now.
+    for record in by_id.values():
+        if record.former_ids:
+            former_ids = tuple(former_id for former_id in record.former_ids if former_id not in by_id)
+            by_id[record.id] = replace(record, former_ids=former_ids)
+
+    url_counts = Counter([record.url for record in by_id.values()])
+    shared_urls = [url for url, count in url_counts.items() if url and count > 1]
+    if shared_urls:
+        summary.notes.append(f"A URL that several documents have finds none of them: {', '.join(shared_urls[:5])}")
+    return by_id
 
 
-def claimed(record: Record, summary: Summary) -> tuple[Record, str]:
-    """The record without text that cannot be stored, and its claim."""
-    text = source_records.text(record)
-    if len(text) > (MAX_KEY_LENGTH if text.isascii() else SHORT) or "\\u0000" in text:
-        record = _storable(record, summary)
-        text = source_records.text(record)
-    return record, text
+def with_json(record: Record, summary: Summary) -> tuple[Record, str]:
+    """The record without text that cannot be stored, and its JSON."""
+    values = source_records.to_json(record)
+    # One look at the JSON clears nearly every record, where checking each field would double an import's time.
+    safe_length = MAX_KEY_LENGTH if values.isascii() else SAFE_LENGTH
+    if len(values) > safe_length or "\\u0000" in values:
+        record = _without_unstorable_text(record, summary)
+        values = source_records.to_json(record)
+    return record, values
 
 
 def check_room(source: str, records: Mapping[str, Record]) -> None:
-    most = register.MAX_DOCUMENTS
-    if len(records) > (room := most - Entry.objects.count()):
-        new = [records[one] for one in records.keys() - set(source_records.record_ids(source)) if not records[one].gone]
-        if len(new) > most or len(new) - len(source_records.candidates(new)) > room:
-            raise TooLarge(f"This import would take the register past its limit of {most:,} documents.")
+    room = limits.MAX_DOCUMENTS - Document.objects.count()
+    if len(records) <= room:
+        return
+    known_ids = set(source_records.record_ids(source))
+    new = [record for record in records.values() if record.id not in known_ids and not record.gone]
+    if len(new) > limits.MAX_DOCUMENTS or len(new) - len(matching.candidates(new)) > room:
+        raise TooLarge(f"This import would take the register past its limit of {limits.MAX_DOCUMENTS:,} documents.")
 
 
-def _storable(record: Record, summary: Summary) -> Record:
+def _report_repeat(record: Record, first: Record, summary: Summary) -> None:
+    place = f" on line {first.line}" if first.line else ""
+    summary.problems.append(record.problem("id", record.id, f"This repeats the id{place}, and is left out."))
+
+
+def _without_unstorable_text(record: Record, summary: Summary) -> Record:
     for field in ("id", *VALUES):
         value = getattr(record, field)
-        try:
-            for text in value if isinstance(value, tuple) else [value] if isinstance(value, str) else ():
-                check_text(text, field)
-        except Refused as error:
-            summary.problems.append(record.problem(field, text[:200], str(error)))
-            record = replace(record, silent=(*record.silent, field), **{field: type(value)()})
+        if isinstance(value, str):
+            texts: tuple[str, ...] = (value,)
+        elif isinstance(value, tuple):
+            texts = value
+        else:
+            continue
+        for text in texts:
+            try:
+                limits.check_text(text, field)
+            except Refused as error:
+                summary.problems.append(record.problem(field, text[:200], str(error)))
+                empty = type(value)()
+                record = replace(record, silent=(*record.silent, field), **{field: empty})
+                break
     return record

@@ -20,8 +20,8 @@ from attest.imports.forms import ENCODINGS, PreviewForm, UploadForm
 from attest.imports.models import Upload
 from attest.imports.readers import tables
 from attest.imports.readers.tables import Table
-from attest.imports.records import Change, Summary
 from attest.imports.redirects import to_source
+from attest.imports.summary import Change, Summary
 
 # Room in a request's body for the CSRF token and the multipart headers.
 FORM_OVERHEAD_BYTES = 4096

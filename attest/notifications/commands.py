@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from attest.accounts import ownership
 from attest.core.clock import clock
-from attest.documents.models import Entry
+from attest.documents.models import Document
 from attest.notifications import delivery, digests, health, outbox, schedule
 from attest.notifications.models import Message
 
@@ -16,7 +16,9 @@ def remind(dry_run: bool) -> None:
     """Send the digests that are due, whatever the weekday. Nobody gets more than one a week."""
     if served := schedule.this_week(timezone.now()).sent().count():
         click.echo(f"Digests sent in the last seven days, whose readers get no other yet: {served:,}.", err=True)
-    if not ownership.fallback_people() and (orphans := len(digests.pressing(Entry.objects.orphaned(), clock().today))):
+    if not ownership.fallback_people() and (
+        orphans := len(digests.pressing(Document.objects.orphaned(), clock().today))
+    ):
         advice = "Fill their teams with `attest team add`, or add an admin to stand in."
         click.echo(f"Documents that need a review and have nobody to remind: {orphans:,}. {advice}", err=True)
     if dry_run:
@@ -28,7 +30,7 @@ def remind(dry_run: bool) -> None:
 def _rehearse() -> None:
     now, today = timezone.now(), clock().today
     unsent = Message.objects.digests().open().exclude(channel__enabled=False).select_related("channel").order_by("id")
-    due = schedule.due(digests.pressing(Entry.objects.all(), today), now, any_day=True)
+    due = schedule.due(digests.pressing(Document.objects.all(), today), now, any_day=True)
     lines = [
         f"Would send to {message.recipient}: {digest.letter.subject}"
         for message in {message.to: message for message in (*unsent, *due)}.values()

@@ -56,7 +56,7 @@ def _written(message: Message) -> Digest | None:
     if schedule.this_week(timezone.now()).sent().filter(to=message.to).exists():
         return None
     if digest := digests.for_message(message, clock().today):
-        message.subject, message.documents = digest.letter.subject, [one.id for one in digest.named]
+        message.subject, message.documents = digest.letter.subject, [one.public_id for one in digest.named]
         outbox.write(message, "subject", "documents")
     return digest
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from attest.accounts import ownership
 from attest.core.template_tags import absolute, document_path
-from attest.documents.document import Document
-from attest.documents.models import Entry, EntrySet
-from attest.documents.queue import Item, queue
+from attest.documents import permissions
+from attest.documents.models import Document, DocumentQuerySet
+from attest.documents.queue import QueueItem, build_queue
 from attest.notifications import escalation, links
 from attest.notifications.letters import Letter, Line, one_line
 from attest.notifications.models import Message
@@ -27,8 +27,8 @@ class Digest(Struct, frozen=True):
     asked: tuple[Document, ...] = ()  # those of them that escalate if there is no answer
 
 
-def pressing(entries: EntrySet, today: date) -> list[Item]:
-    return [item for item in queue(entries, today) if item.pressing]
+def pressing(entries: DocumentQuerySet, today: date) -> list[QueueItem]:
+    return [item for item in build_queue(entries, today) if item.pressing]
 
 
 def for_message(message: Message, today: date) -> Digest | None:
@@ -39,18 +39,18 @@ def for_message(message: Message, today: date) -> Digest | None:
 
 def for_person(email: str, today: date, link: str = "") -> Digest | None:
     """Without a `link` this is a preview, which leads to the queue. There is no digest when nothing is pressing."""
-    own, fallback = pressing(Entry.objects.answered_by(email), today), email in ownership.fallback_people()
-    own_ids = {item.document.id for item in own}
+    own, fallback = pressing(permissions.answered_by(email), today), email in ownership.fallback_people()
+    own_ids = {item.document.public_id for item in own}
     below = pressing(escalation.reaching(email, today, fallback=fallback), today)
     since = escalation.unanswered([*own[:MOST], *below], today)
-    others = [item for item in below if item.document.id in since and item.document.id not in own_ids]
+    others = [item for item in below if item.document.public_id in since and item.document.public_id not in own_ids]
     if not own and not others:
         return None
 
     # Escalated documents get up to half of the ten places, and more if the reader's own leave them free.
     raised = others[: max(MOST_ESCALATED, MOST - len(own))]
     named = own[: MOST - len(raised)]
-    orphaned = Entry.objects.orphaned().values_list("id", "owner") if fallback else ()
+    orphaned = Document.objects.orphaned().values_list("public_id", "owner__name") if fallback else ()
     orphans = {key: owner for key, owner in orphaned if key in own_ids}
     url = link or absolute(reverse("queue"))
     weekly = f"You get at most one digest a week. Choose its day at {absolute(reverse('reminder-preferences'))}"
@@ -60,8 +60,8 @@ def for_person(email: str, today: date, link: str = "") -> Digest | None:
         button="Review now" if own else "Open the register",
         url=url if own else absolute(reverse("register")),
         lines=(
-            *(_line(item, email, since.get(item.document.id), url) for item in named),
-            *(_line(item, email, since[item.document.id]) for item in raised),
+            *(_line(item, email, since.get(item.document.public_id), url) for item in named),
+            *(_line(item, email, since[item.document.public_id]) for item in raised),
         ),
         notes=(
             *_rest(len(own) - len(named), "in your queue"),
@@ -71,12 +71,12 @@ def for_person(email: str, today: date, link: str = "") -> Digest | None:
         small_print=f"{DO_NOT_FORWARD} {weekly}" if own else weekly,
     )
     documents = tuple(item.document for item in named)
-    return Digest(letter, documents, tuple(one for one in documents if one.id not in orphans))
+    return Digest(letter, documents, tuple(one for one in documents if one.public_id not in orphans))
 
 
 def for_team(team: str, today: date) -> Digest | None:
     """Anyone may be reading the channel, so every link needs a sign-in."""
-    if not (items := pressing(Entry.objects.filter(owner=team), today)):
+    if not (items := pressing(Document.objects.owned_by(team), today)):
         return None
     letter = Letter(
         subject=f"{_need(len(items))} a review from {team}",
@@ -89,13 +89,13 @@ def for_team(team: str, today: date) -> Digest | None:
     return Digest(letter)
 
 
-def _line(item: Item, reader: str, unanswered_since: date | None = None, url: str = "") -> Line:
+def _line(item: QueueItem, reader: str, unanswered_since: date | None = None, url: str = "") -> Line:
     document, details = item.document, list(item.reasons)
-    if document.owner != reader:
+    if document.owner_name != reader:
         details.append(f"Owner: {document.owner}" if document.owner else "No owner")
     if unanswered_since:
         details.append(f"Unanswered since {date_text(unanswered_since, 'j M')}")
-    return Line(one_line(document.name), " · ".join(details), url or absolute(document_path(document.id)))
+    return Line(one_line(document.name), " · ".join(details), url or absolute(document_path(document.public_id)))
 
 
 def _need(count: int) -> str:

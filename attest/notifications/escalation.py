@@ -7,39 +7,38 @@ from django.conf import settings
 from django.db.models import F, Q, QuerySet
 
 from attest.accounts.models import Team
-from attest.documents.document import Document
-from attest.documents.models import Entry, EntrySet
-from attest.documents.queue import Item
+from attest.documents.models import Document, DocumentQuerySet
+from attest.documents.queue import QueueItem
 from attest.notifications.models import Question
 
 
 def start_waiting(documents: Iterable[Document], today: date) -> None:
     """A question that is open already keeps its date."""
-    questions = [Question(document=one.id, mark=_mark(one), asked_on=today) for one in documents]
+    questions = [Question(document=one.public_id, mark=_mark(one), asked_on=today) for one in documents]
     Question.objects.bulk_create(questions, ignore_conflicts=True)
 
 
-def close_answered(pressing: Iterable[Item]) -> None:
-    marks = {item.document.id: _mark(item.document) for item in pressing}
+def close_answered(pressing: Iterable[QueueItem]) -> None:
+    marks = {item.document.public_id: _mark(item.document) for item in pressing}
     for question in Question.objects.all():
         if marks.get(question.document) != question.mark:
             Question.objects.filter(document=question.document, mark=question.mark).delete()
 
 
-def unanswered(items: Iterable[Item], today: date) -> dict[str, date]:
+def unanswered(items: Iterable[QueueItem], today: date) -> dict[str, date]:
     """The ids of those that have waited too long, and since when. One that is not even due yet can wait."""
-    marks = {item.document.id: _mark(item.document) for item in items if item.status != "due_soon"}
+    marks = {item.document.public_id: _mark(item.document) for item in items if item.status != "due_soon"}
     overdue = overdue_questions(today).in_bulk(marks)
     return {key: question.asked_on for key, question in overdue.items() if question.mark == marks[key]}
 
 
-def reaching(email: str, today: date, *, fallback: bool) -> EntrySet:
+def reaching(email: str, today: date, *, fallback: bool) -> DocumentQuerySet:
     """The documents with overdue questions whose owners this person stands above."""
     led = Team.objects.filter(lead__is_active=True)
     if not fallback and not led.filter(lead__email=email).exists():
-        return Entry.objects.none()
+        return Document.objects.none()
     above = _under(led.filter(lead__email=email))
-    overdue = Entry.objects.filter(id__in=overdue_questions(today).values("document"))
+    overdue = Document.objects.filter(public_id__in=overdue_questions(today).values("document"))
     return overdue.filter(above | ~_under(led) if fallback else above)
 
 
@@ -53,9 +52,9 @@ def _under(teams: QuerySet[Team]) -> Q:
     """The owners that the leads of these teams stand above. Nobody stands above themselves, or a team of one."""
     members = Team.members.through.objects.filter(team__in=teams, person__is_active=True)
     others = members.exclude(person=F("team__lead"))
-    return Q(owner__in=others.values("person__email")) | Q(owner__in=others.values("team__name"))
+    return Q(owner__name__in=others.values("person__email")) | Q(owner__name__in=others.values("team__name"))
 
 
 def _mark(document: Document) -> str:
     """A review, a snooze or a new owner is an answer."""
-    return f"{document.last_review} {document.snoozed_until} {document.owner}"
+    return f"{document.last_review_id} {document.snoozed_until} {document.owner_name}"

@@ -8,8 +8,8 @@ from django.urls import reverse
 from attest.accounts.models import Person
 from attest.core.errors import Gone, NotFound
 from attest.core.template_tags import absolute
-from attest.documents.document import Document
-from attest.documents.models import Entry
+from attest.documents import permissions
+from attest.documents.models import Document
 from attest.history.events import Actor
 from attest.notifications.models import Message
 
@@ -34,8 +34,8 @@ def digest_of(key: str) -> Message:
 
 def documents(digest: Message) -> list[Document]:
     """Those that the digest named and that its reader still answers for, in the digest's order."""
-    theirs = Entry.objects.answered_by(digest.to).filter(id__in=digest.documents).documents()
-    return sorted(theirs, key=lambda document: digest.documents.index(document.id))
+    theirs = permissions.answered_by(digest.to).with_ids(digest.documents).select_related("owner")
+    return sorted(theirs, key=lambda document: digest.documents.index(document.public_id))
 
 
 def actor(digest: Message) -> Actor:

@@ -15,8 +15,9 @@ from msgspec import Struct
 from attest.accounts.access import SignedIn
 from attest.core.clock import clock
 from attest.core.errors import Forbidden, Refused
-from attest.documents import policies, queue
-from attest.documents.document import Document
+from attest.documents import queue
+from attest.documents.models import Document, Flag
+from attest.documents.outcomes import ALLOWED_BY_EMAIL_LINK
 from attest.documents.views import buttons
 from attest.history.events import Actor, Event
 from attest.history.models import LogEntry
@@ -24,11 +25,11 @@ from attest.notifications import digests, links, schedule
 from attest.notifications.forms import PreferenceForm
 from attest.notifications.models import Message, Preference, Route
 
-BY_LINK = ("still_current", "needs_changes", "snooze", "withdraw")
+BY_LINK = (*ALLOWED_BY_EMAIL_LINK, "snooze", "withdraw")
 
 
 class Row(Struct, frozen=True):
-    item: queue.Item
+    item: queue.QueueItem
     complaint: str | None  # the comment of the reader who flagged it
     answer: Event | None  # the review that the reader has made from a link since the digest
 
@@ -41,7 +42,7 @@ def review_link(request: HttpRequest) -> HttpResponse:
     documents, context, status = links.documents(digest), dict[str, Any](), 200
     if request.method == "POST":
         try:
-            place = _answer(buttons.pressed(request.POST), documents, links.actor(digest))
+            place = _answer(buttons.read_action(request.POST), documents, links.actor(digest))
             return redirect(f"{request.get_full_path()}#document-{place + 1}")
         except Refused as refusal:
             context, status = {"refusal": refusal, "typed": request.POST}, refusal.status
@@ -80,20 +81,17 @@ def _answer(given: dict[str, Any], documents: list[Document], actor: Actor) -> i
     if given["action"] not in BY_LINK:
         raise Forbidden("Sign in to do this. A link allows only still current, needs changes and snooze.")
     for place, document in enumerate(documents):
-        if document.id == given["document"]:
-            buttons.carry_out(given | {"days": None}, document, actor)  # the usual snooze, and no longer one
+        if document.public_id == given["document"]:
+            buttons.perform_action(given | {"days": None}, document, actor)  # the usual snooze, and no longer one
             return place
     raise Forbidden("This link reaches only those of its digest's documents that are still yours.")
 
 
 def _rows(digest: Message, documents: list[Document]) -> list[Row]:
-    now, policy = clock(), policies.current()
-    positions = [document.last_review for document in documents if document.last_review is not None]
+    today = clock().today
+    positions = [document.last_review_id for document in documents if document.last_review_id is not None]
     recent = LogEntry.objects.filter(position__in=positions, at__gte=digest.created_at).events()
     answers = {event.document: event for event in recent if (event.actor, event.via) == (digest.to, "email_link")}
-    flags = LogEntry.objects.filter(kind="flagged", document__in=[one.id for one in documents if one.flagged])
-    complaints = {event.document: event.comment for event in flags.order_by("position").events()}
-    return [
-        Row(queue.item(one, policy.due_on(one, now), 0, now.today), complaints.get(one.id), answers.get(one.id))
-        for one in documents
-    ]
+    flags = Flag.objects.open().filter(document__in=documents).order_by("pk")
+    complaints = dict(flags.values_list("document", "comment"))
+    return [Row(queue.build_item(one, today), complaints.get(one.pk), answers.get(one.public_id)) for one in documents]

@@ -9,8 +9,8 @@ from attest.accounts import ownership
 from attest.accounts.models import Person
 from attest.accounts.names import is_person
 from attest.core.clock import clock
-from attest.documents.models import Entry
-from attest.documents.queue import Item
+from attest.documents.models import Delegation, Document
+from attest.documents.queue import QueueItem
 from attest.notifications import digests, escalation, outbox
 from attest.notifications.models import WEEK, Channel, Message, MessageSet, Preference, Route, Sweep
 
@@ -20,14 +20,14 @@ FIRST_HOUR = 8  # of a chosen day
 def sweep(*, any_day: bool = False) -> None:
     """Puts the digests that are due in the outbox."""
     now = timezone.now()
-    pressing = digests.pressing(Entry.objects.all(), clock(now).today)
+    pressing = digests.pressing(Document.objects.all(), clock(now).today)
     outbox.tidy()
     escalation.close_answered(pressing)
     outbox.post(due(pressing, now, any_day=any_day))
     Sweep.objects.update_or_create(pk=1, defaults={"at": now})
 
 
-def due(pressing: list[Item], now: datetime, *, any_day: bool) -> list[Message]:
+def due(pressing: list[QueueItem], now: datetime, *, any_day: bool) -> list[Message]:
     """The digests that a sweep would post. Changes nothing."""
     today, local = clock(now).today, timezone.localtime(now)
     served = set((this_week(now) | Message.objects.digests().waiting()).values_list("to", flat=True))
@@ -55,9 +55,10 @@ def choose(email: str, weekday: int | None, route: Route) -> None:
     Message.objects.digests().waiting().filter(to=email).exclude(route=route).update(route=route, blocking=False)
 
 
-def _concerned(pressing: list[Item], today: date) -> set[str]:
+def _concerned(pressing: list[QueueItem], today: date) -> set[str]:
     """Everyone who might have something pressing, so that the rest of the company costs no queries."""
-    names = {name for item in pressing for name in (item.document.owner, *item.document.delegates)}
+    names = {item.document.owner_name for item in pressing}
+    names.update(Delegation.objects.filter(document__tracked=True).values_list("delegate__name", flat=True))
     near = Q(teams__name__in=names) | Q(leads__name__in=names) | Q(acts_for__email__in=names)
     people = set(Person.objects.filter(near).values_list("email", flat=True))
     if escalation.overdue_questions(today).exists():

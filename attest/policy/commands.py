@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.documents import policies
-from attest.documents.policy_changes import apply_policy
+from attest.documents.actions.policy import apply_policy
 from attest.history.events import OPERATOR
 from attest.policy import engagement, findings, inputs, pairs, preview
 from attest.policy.sections import Section, as_html, as_text

@@ -9,7 +9,7 @@ import click
 
 from attest.core.clock import clock
 from attest.core.errors import Refused
-from attest.documents import register
+from attest.documents import revisions, storage
 from attest.retrieval import stored
 from scoring.analysis.fit import Page
 from scoring.analysis.ranker import Ranker, make_neutral_ranker
@@ -62,14 +62,14 @@ def make_ranker(name: str | None, live: Snapshot, at: Clock) -> Ranker:
         return Ranker(live.index, live.policy, at, name)
     policy, index = read_policy(policy_text(name)), live.index
     if policy.rules != live.policy.rules:
-        index = Index(register.derived(one, policy) for one in register.everything())
+        index = Index(storage.derive(one, policy) for one in revisions.latest_states())
     return Ranker(index, policy, at)
 
 
 def dated_pages(live: Snapshot) -> dict[str, Page]:
     """Every edit that an import has seen. Retired documents are left out, as reranking does not offer them."""
     edits, now = defaultdict[str, set[int]](set), clock()
-    for document, state in register.changes(0, live.revision):
+    for document, state in revisions.changes(0, live.revision):
         if state and (updated_at := stored.decode(state).updated_at):
             edits[document].add(now.local(updated_at).toordinal())
     documents = (one for one in live.index.documents.values() if one.id in edits and not one.retired)

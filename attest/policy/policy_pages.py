@@ -13,8 +13,8 @@ from attest.accounts.access import SignedIn, for_admins, for_auditors
 from attest.core.errors import Conflict, Refused
 from attest.core.forms import shown_on
 from attest.documents import policies
+from attest.documents.actions.policy import apply_policy
 from attest.documents.models import PolicyVersion
-from attest.documents.policy_changes import apply_policy
 from attest.history.log import head
 from attest.policy import preview
 from attest.policy.models import Trial

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from attest.core.charts import Series, line_chart
 from attest.core.clock import clock
-from attest.documents import policies, register
+from attest.documents import policies, revisions, storage
 from attest.policy.sections import Section
 from scoring.analysis.movers import find_movers
 from scoring.curves import Curve
@@ -47,7 +47,7 @@ def effect(policy: Policy) -> list[Section]:
     """Whose factors, classes and due dates would move today."""
     old = policies.current()
     pairs = (
-        (one, register.derived(one, policy) if policy.rules != old.rules else one) for one in register.everything()
+        (one, storage.derive(one, policy) if policy.rules != old.rules else one) for one in revisions.latest_states()
     )
     moved = find_movers(() if policy == old else pairs, old, policy, clock())
     also = [

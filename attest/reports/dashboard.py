@@ -14,8 +14,7 @@ from django.views.decorators.http import require_safe
 from attest.core.charts import Bar, bar_chart
 from attest.core.clock import clock
 from attest.core.template_tags import document_path, words
-from attest.documents.document import decode
-from attest.documents.models import Entry, EntrySet, Traffic, has_status
+from attest.documents.models import Document, DocumentQuerySet, Traffic, has_status
 
 WEEKS, BARS, TRAFFIC_DAYS = 8, 8, 30
 
@@ -23,7 +22,7 @@ WEEKS, BARS, TRAFFIC_DAYS = 8, 8, 30
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     today = clock().today
-    in_force = Entry.objects.live().exclude(standing="draft")
+    in_force = Document.objects.live().exclude(base_status="draft")
     counts = {
         "total": Count("id"),
         "current": Count("id", filter=has_status("current", today) | has_status("due_soon", today)),
@@ -32,35 +31,41 @@ def page(request: HttpRequest) -> HttpResponse:
     traffic = Traffic.objects.filter(day__gt=today - timedelta(TRAFFIC_DAYS)).aggregate(Sum("asked"), Sum("unknown"))
     context = totals | {
         "share": totals["total"] and totals["current"] / totals["total"],
-        "orphans": Entry.objects.orphaned().count(),
+        "orphans": Document.objects.orphaned().count(),
         "match_rate": 1 - traffic["unknown__sum"] / traffic["asked__sum"] if traffic["asked__sum"] else None,
-        "by_owner": _shares(in_force, "owner", counts),
-        "by_class": _shares(in_force, "doc_class", counts),
+        "by_owner": _shares(in_force, "owner__name", "owner", counts),
+        "by_class": _shares(in_force, "doc_class", "doc_class", counts),
         "falling_due": _falling_due(in_force, today),
         "retrieved": _most_retrieved(in_force.with_status("lapsed", today)),
     }
     return render(request, "reports/dashboard.html", context)
 
 
-def _shares(entries: EntrySet, column: str, counts: dict[str, Count]) -> str:
+def _shares(entries: DocumentQuerySet, column: str, parameter: str, counts: dict[str, Count]) -> str:
     """The groups with the most documents behind."""
-    groups = entries.values_list(column).annotate(**counts).order_by(F("current") - F("total"), column)
+    groups = (
+        entries.values_list(column)
+        .annotate(**counts)
+        .order_by(F("current") - F("total"), F(column).asc(nulls_first=True))
+    )
     bars = []
     for name, total, current in groups[:BARS]:
-        link = f"{reverse('register')}?{urlencode({column: name, 'status': 'tracked' if name else 'orphaned'})}"
-        label = (name or "No owner") if column == "owner" else words(name)
+        link = (
+            f"{reverse('register')}?{urlencode({parameter: name or '', 'status': 'tracked' if name else 'orphaned'})}"
+        )
+        label = (name or "No owner") if parameter == "owner" else words(name)
         bars.append(Bar(label, current / total, f"{current:,} of {total:,}", link))
     return bar_chart(bars, full=1)
 
 
-def _falling_due(entries: EntrySet, today: date) -> str:
+def _falling_due(entries: DocumentQuerySet, today: date) -> str:
     coming = entries.filter(due_on__gte=today, due_on__lt=today + timedelta(weeks=WEEKS))
     weeks = Counter((due_on - today).days // 7 for due_on in coming.values_list("due_on", flat=True) if due_on)
     starts = [f"From {date_text(today + timedelta(weeks=week), 'j M')}" for week in range(WEEKS)]
     return bar_chart([Bar(start, weeks[week], f"{weeks[week]:,}") for week, start in enumerate(starts)])
 
 
-def _most_retrieved(entries: EntrySet) -> str:
-    top = entries.with_retrievals("id", "state").filter(retrievals__gt=0).order_by("-retrievals")[:BARS]
-    bars = [Bar(decode(state).name, count, f"{count:,}", document_path(key)) for key, state, count in top]
+def _most_retrieved(entries: DocumentQuerySet) -> str:
+    top = entries.filter(usage__count__gt=0).select_related("usage").order_by("-usage__count")[:BARS]
+    bars = [Bar(one.name, one.usage.count, f"{one.usage.count:,}", document_path(one.public_id)) for one in top]
     return bar_chart(bars) if bars else ""

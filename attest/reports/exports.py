@@ -11,7 +11,7 @@ from msgspec import Meta
 from attest.accounts.models import Person, Team
 from attest.accounts.names import owner_name
 from attest.core.errors import NotFound, Refused, TooLarge
-from attest.documents.models import Entry, Revision
+from attest.documents.models import Document, Revision
 from attest.history import reading, signing
 from attest.history.events import Actor
 from attest.history.log import writing
@@ -80,7 +80,7 @@ def _ever_known(owner: str) -> bool:
     places = (
         Person.objects.filter(email=owner),
         Team.objects.filter(name=owner),
-        Entry.objects.filter(owner=owner, owner__gt=""),
+        Document.objects.owned_by(owner),
         LogEntry.objects.filter(owner=owner, owner__gt=""),
     )
     return any(place.exists() for place in places)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from django.db.models import OuterRef, Subquery
 from msgspec import Struct
 
-from attest.documents.document import Document, decode
-from attest.documents.models import Entry, PolicyVersion
+from attest.documents.models import Document, PolicyVersion
+from attest.documents.state import DocumentState, decode
 from attest.history.models import Commit
 from attest.reports.past_register import revisions
 from attest.reports.review_record import withdrawn
@@ -19,7 +19,7 @@ from attest.reports.selection import Selection
 from scoring.policy import Policy, read_policy
 
 # A revision's number and time, and what came into force with it.
-Change = tuple[int, datetime, Document | Policy]
+Change = tuple[int, datetime, DocumentState | Policy]
 
 
 class Lapse(Struct, frozen=True, kw_only=True, gc=False):
@@ -39,7 +39,7 @@ class Spell(NamedTuple):
     """From `since` to the next spell, a document had these facts and this due date."""
 
     since: date
-    document: Document
+    document: DocumentState
     due_on: date | None
 
 
@@ -81,7 +81,7 @@ def _timelines(selection: Selection) -> Iterator[list[Spell]]:
     taken_back = withdrawn(selection)
     versions = PolicyVersion.objects.filter(revision__lte=selection.head.revision).order_by("revision")
     policies = [(version.revision, version.at, read_policy(version.text)) for version in versions]
-    tracked = revisions(selection).filter(document__in=Entry.objects.tracked().values("id")).exclude(state="")
+    tracked = revisions(selection).filter(document__in=Document.objects.tracked().values("public_id")).exclude(state="")
     dated = tracked.annotate(at=Subquery(Commit.objects.filter(revision=OuterRef("number")).values("at")))
     states = dated.order_by("document", "id").values_list("document", "number", "at", "state")
     for _, own in groupby(states.iterator(), itemgetter(0)):

@@ -10,9 +10,9 @@ from msgspec.structs import asdict, replace
 
 from attest.core.clock import clock
 from attest.documents import policies
-from attest.documents.document import Document, decode
-from attest.documents.listing import Listed, listed
-from attest.documents.models import Entry, Revision
+from attest.documents.listing import Listed, to_listed
+from attest.documents.models import Document, Revision
+from attest.documents.state import DocumentState, decode
 from attest.history.models import Commit
 from attest.reports.selection import Selection, end_of
 from scoring.clock import Clock
@@ -42,21 +42,21 @@ def rows(selection: Selection) -> Iterator[Row]:
             yield _row(document, policy_at(max(number, revision)), then)
 
 
-def _documents(selection: Selection, revision: int) -> Iterator[tuple[int, Document]]:
+def _documents(selection: Selection, revision: int) -> Iterator[tuple[int, DocumentState]]:
     """Each as it stood at that revision, or else as first recorded, with the number under which it was stored so."""
     last_then_or_first = Coalesce(Max("id", filter=Q(number__lte=revision)), Min("id"))
     chosen = revisions(selection).values("document").annotate(row=last_then_or_first).values("row")
-    there_then_or_now = Q(number__lte=revision) | Exists(Entry.objects.filter(id=OuterRef("document")))
+    there_then_or_now = Q(number__lte=revision) | Exists(Document.objects.filter(public_id=OuterRef("document")))
     states = Revision.objects.filter(there_then_or_now, id__in=chosen).exclude(state="").order_by("document")
     for number, state in states.values_list("number", "state").iterator():
         yield number, decode(state)
 
 
-def _row(document: Document, policy: Policy, then: Clock) -> Row:
+def _row(document: DocumentState, policy: Policy, then: Clock) -> Row:
     interval = policy.interval(document)
     schedule = "no schedule" if interval == NEVER else f"every {interval.removeprefix('1 ')}"
     return Row(
-        **asdict(listed(document, policy, then)),
+        **asdict(to_listed(document, policy, then)),
         schedule=schedule if document.tracked and not document.retired else None,
         recorded_on=document.recorded_at and then.local(document.recorded_at).date(),
     )

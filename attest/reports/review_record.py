@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from attest.documents import register
+from attest.documents import storage
+from attest.documents.outcomes import CONFIRMING
 from attest.history import reading
 from attest.history.events import Event
 from attest.history.models import LogEntry
 from attest.reports.selection import Selection
 
-CONFIRMING = ("still_current", "approve")
 AS_LOGGED = ("document", "title", "version", "owner", "doc_class", "outcome", "on_behalf_of", "via")
 
 
@@ -64,7 +64,7 @@ def timed(selection: Selection) -> Iterator[Timed]:
 def weighed(selection: Selection) -> Iterator[Weighed]:
     taken_back = withdrawn(selection)
     for batch in _batches(selection):
-        documents = register.load({event.document or "" for event, _ in batch})
+        documents = storage.load({event.document or "" for event, _ in batch})
         for event, day in batch:
             now = documents.get(event.document or "")
             yield Weighed(

@@ -12,8 +12,9 @@ from attest.accounts.ownership import people_behind
 from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.core.template_tags import words
-from attest.documents import register
-from attest.documents.document import Document, check_text
+from attest.documents.limits import check_text
+from attest.documents.lookup import find_document
+from attest.documents.state import DocumentState
 from attest.history.log import head
 from attest.history.models import LogEntry, LogEntryQuerySet
 from scoring.rules import class_name
@@ -48,13 +49,13 @@ class Selection:
         self.first_day, self.last_day, self.as_of = filters.from_, filters.to, as_of
         if self.first_day and self.last_day and self.first_day > self.last_day:
             raise Refused("The period ends before it begins.", "to")
-        found = register.find(filters.document)
-        self.document = found.id if found else filters.document
+        found = find_document(filters.document)
+        self.document = found.public_id if found else filters.document
         self.doc_class = class_name(filters.doc_class)
         self.owners = _owners(owner_name(filters.owner), owner_name(filters.team))
         self.head, self.clock = head(), clock()
 
-    def covers(self, document: Document) -> bool:
+    def covers(self, document: DocumentState) -> bool:
         return self.doc_class in ("", document.doc_class) and (self.owners is None or document.owner in self.owners)
 
     def overlaps(self, first: date, last: date) -> bool:

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 
 from django.conf import settings
-from django.db.models import Max
-from django.db.models.expressions import RawSQL
 
 from attest.core import bulk
-from attest.documents import policies
-from attest.documents.models import Link, Revision
+from attest.documents import policies, revisions
+from attest.documents.models import FormerKey
 from attest.retrieval import stored
 from scoring.facts import Facts
 from scoring.keys import canonical, with_chunks_cut
@@ -16,36 +14,36 @@ from scoring.snapshot import Snapshot
 
 
 def about(keys: Iterable[str], revision: int, present: Snapshot) -> Snapshot:
-    """Answers for these keys as the whole register would have. `present` is of that revision or later."""
+    """A snapshot that answers for these keys as the whole register would have.
+
+    `present` is of that revision or a later one.
+    """
     stored.check_known(revision)
-    ids = {cut for key in keys for cut in with_chunks_cut(key)}
-    ids |= _ever_claimed(set(map(canonical, ids)), present)
-    documents, tried, families = list[Facts](), set[str](), {""}
-    while ids:
-        found = _as_they_stood(ids, revision)
+    wanted = {cut for key in keys for cut in with_chunks_cut(key) if "\0" not in cut}
+    wanted |= _documents_that_ever_had({canonical(cut) for cut in wanted}, present)
+
+    # A rerank also needs their successors, and the other versions in their families.
+    documents: list[Facts] = []
+    loaded_ids: set[str] = set()
+    loaded_families = {""}
+    while wanted:
+        found = [stored.decode(snapshot) for snapshot in revisions.snapshots_at(revision, wanted)]
         documents += found
-        tried |= ids
-        outgrown = {facts.family for facts in found if facts.version_state != "current"} - families
-        families |= outgrown
-        ids = ({one for facts in found for one in facts.superseded_by} | _ever_claimed(outgrown, present)) - tried
+        loaded_ids |= wanted
+        families = {facts.family for facts in found if facts.version_state != "current"} - loaded_families
+        loaded_families |= families
+        successors = {successor for facts in found for successor in facts.superseded_by}
+        wanted = (successors | _documents_that_ever_had(families, present)) - loaded_ids
     return Snapshot(documents, policies.text(revision), revision, settings.ZONE)
 
 
-def _ever_claimed(keys: set[str], present: Snapshot) -> set[str]:
-    """The documents that have one of these as a URL, an alias or a family, or once had."""
+def _documents_that_ever_had(keys: set[str], present: Snapshot) -> set[str]:
+    """The ids of the documents that have one of these as a URL, an alias or a family, or once had."""
+    # The snapshot first: a key that is given up between the two looks is then found in the second.
+    public_ids: set[str] = set()
     with present.lock:
-        kinds = present.index.urls, present.index.aliases, present.index.families
-        ids = {one for key in keys for claims in kinds for one in claims.of(key)}
-    return ids.union(
-        Link.objects.filter(kind=Link.Kind.FORMER, value__in=_among(keys)).values_list("document", flat=True)
-    )
-
-
-def _as_they_stood(ids: set[str], revision: int) -> list[Facts]:
-    earlier = Revision.objects.filter(document__in=_among(ids), number__lte=revision)
-    latest = Revision.objects.filter(id__in=earlier.values("document").annotate(last=Max("id")).values("last"))
-    return [stored.decode(state) for state in latest.values_list("state", flat=True) if state]
-
-
-def _among(keys: set[str]) -> RawSQL | list[str]:
-    return bulk.among([key for key in keys if "\0" not in key])
+        for key in keys:
+            public_ids.update(present.index.urls.of(key))
+            public_ids.update(present.index.aliases.of(key))
+            public_ids.update(present.index.families.of(key))
+    return public_ids.union(FormerKey.objects.filter(key__in=bulk.among(keys)).values_list("document", flat=True))

@@ -1,54 +1,53 @@
-"""Reads the facts and the policy from the database: as they stand, or as they stood."""
+"""Reads the facts and the policy from the revisions: as they stand, or as they stood."""
 
-from collections.abc import Iterator
 from datetime import datetime
 
 import msgspec
 from django.conf import settings
 
 from attest.core.errors import Gone
-from attest.documents import policies, register
-from attest.documents.models import Entry, Revision
+from attest.documents import policies, revisions
+from attest.documents.models import Revision
 from attest.history.log import head
 from attest.history.models import Commit
 from scoring.facts import Facts
 from scoring.messages import Changes
 from scoring.snapshot import Snapshot
 
+# About one import batch. Requests get their turn between two steps.
+CATCH_UP_STEP = 5_000
+
 decode = msgspec.json.Decoder(Facts).decode
 
 
 def load(revision: int | None = None) -> Snapshot:
     """Every document, now or at a revision, in a snapshot that is the caller's own."""
-    if revision is not None:
+    if revision is None:
+        revision = head().revision
+    else:
         check_known(revision)
-        return Snapshot(changes(0, revision).documents, policies.text(revision), revision, settings.ZONE)
-    revision = head().revision
-    snapshot = Snapshot(_entries(), policies.text(revision), revision, settings.ZONE)
-    # Whatever was written during the reading is half seen, until it is read again.
-    catch_up(snapshot, head().revision)
-    return snapshot
+    documents = map(decode, revisions.snapshots_at(revision))
+    return Snapshot(documents, policies.text(revision), revision, settings.ZONE)
 
 
 def catch_up(snapshot: Snapshot, revision: int) -> None:
-    """In steps of about one import batch, so that readers get their turn in between."""
     while snapshot.revision < revision:
         ahead = Revision.objects.filter(number__gt=snapshot.revision, number__lte=revision).order_by("number")
-        step = ahead.values_list("number", flat=True)[register.BATCH - 1 :].first() or revision
-        news = changes(snapshot.revision, step)
-        snapshot.advance(step, news.documents, news.forgotten, news.policy)
+        step_end = ahead.values_list("number", flat=True)[CATCH_UP_STEP - 1 :].first() or revision
+        step = changes(snapshot.revision, step_end)
+        snapshot.advance(step_end, step.documents, step.forgotten, step.policy)
 
 
 def changes(since: int, revision: int) -> Changes:
-    latest = {document: decode(state) if state else None for document, state in register.changes(since, revision)}
+    latest = dict(revisions.changes(since, revision))
     policy = policies.text(revision)
     return Changes(
         revision=revision,
         since=since,
         time_zone=settings.TIME_ZONE,
         policy=None if policy == policies.text(since) else policy,
-        forgotten=[document for document, facts in latest.items() if facts is None],
-        documents=list(filter(None, latest.values())),
+        forgotten=[public_id for public_id, snapshot in latest.items() if not snapshot],
+        documents=[decode(snapshot) for snapshot in latest.values() if snapshot],
     )
 
 
@@ -65,7 +64,3 @@ def is_known(revision: int) -> bool:
 def check_known(revision: int, field: str = "revision") -> None:
     if not is_known(revision):
         raise Gone(f"There is no revision {revision} here.", field)
-
-
-def _entries() -> Iterator[Facts]:
-    return map(decode, Entry.objects.values_list("state", flat=True).iterator(register.BATCH))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from attest.accounts.models import Person
 from attest.core.errors import Forbidden
-from attest.documents.models import Entry
+from attest.documents import permissions
 from scoring.factor import Explanation
 from scoring.messages import Answer, FactorsResponse, Request, RerankRequest, RerankResponse
 
@@ -18,13 +18,6 @@ NEEDS_SERVICE_TOKEN = (
     "This covers every document, and a member's token may not see them all. "
     "Ask an admin for a service token: `attest token create NAME --scope factors:read`."
 )
-# Below the number of values that a query may hold on any supported database.
-IDS_PER_QUERY = 10_000
-
-
-def find_visible_ids(person: Person, ids: Collection[str]) -> set[str]:
-    """Return those of the ids that the person may see today. A document that no longer exists is not among them."""
-    return set(Entry.objects.visible_to(person).filter(id__in=ids).values_list("id", flat=True))
 
 
 def is_restricted(person: Person | None) -> bool:
@@ -80,11 +73,7 @@ def _find_visible_among(person: Person, explanations: Collection[Explanation]) -
     for explanation in explanations:
         if explanation.id:
             named_ids += [explanation.id, *explanation.superseded_by]
-
-    visible_ids = set()
-    for start in range(0, len(named_ids), IDS_PER_QUERY):
-        visible_ids |= find_visible_ids(person, named_ids[start : start + IDS_PER_QUERY])
-    return visible_ids
+    return permissions.visible_ids(person, named_ids)
 
 
 def _redact_ranking(

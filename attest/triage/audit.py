@@ -8,9 +8,10 @@ from django.utils import timezone
 from msgspec import Struct
 
 from attest.core.errors import Conflict, Refused
-from attest.documents import decisions, register
-from attest.documents.document import Document
-from attest.documents.models import Entry
+from attest.documents import storage
+from attest.documents.actions import editing
+from attest.documents.models import Document
+from attest.documents.state import DocumentState
 from attest.history.events import Actor
 from attest.triage.classes import sign
 from attest.triage.models import Draw
@@ -21,7 +22,7 @@ SAMPLE = 20
 
 
 class Case(Struct, frozen=True):
-    document: Document
+    document: DocumentState
     predicted: str
     actual: str
 
@@ -29,7 +30,7 @@ class Case(Struct, frozen=True):
 class Mistake(Struct, frozen=True):
     predicted: str
     actual: str
-    documents: list[Document]
+    documents: list[DocumentState]
     sign_given: int
     sign_due: int
 
@@ -42,8 +43,13 @@ class Mistake(Struct, frozen=True):
 def draw(doc_class: str) -> int:
     """Replaces the class's waiting sample with documents that have not been found to be of that class."""
     settled = Draw.objects.filter(actual=doc_class).values("document")
-    ids = Entry.objects.filter(doc_class=doc_class).exclude(id__in=settled).order_by("?").values_list("id", flat=True)
-    drawn = register.load(chosen := list(ids[:SAMPLE]))
+    ids = (
+        Document.objects.filter(doc_class=doc_class)
+        .exclude(public_id__in=settled)
+        .order_by("?")
+        .values_list("public_id", flat=True)
+    )
+    drawn = storage.load(chosen := list(ids[:SAMPLE]))
     with transaction.atomic():
         (Draw.objects.filter(predicted=doc_class, actual="") | Draw.objects.filter(document__in=chosen)).delete()
         draws = [Draw(document=one, predicted=doc_class, given_class=drawn[one].given_class) for one in chosen]
@@ -52,7 +58,9 @@ def draw(doc_class: str) -> int:
 
 def cases(policy: Policy) -> list[Case]:
     """The draws that still say something about the register: a change of rules drops those that it moves."""
-    documents = {one.id: one for one in Entry.objects.filter(id__in=Draw.objects.values("document")).documents()}
+    documents = {
+        one.id: one for one in storage.states_of(Document.objects.filter(public_id__in=Draw.objects.values("document")))
+    }
     return [
         Case(document, drawn.predicted, drawn.actual)
         for drawn in Draw.objects.order_by("id")
@@ -72,7 +80,7 @@ def judge(document_id: str, actual: str, *, actor: Actor) -> None:
     if drawn.actual not in ("", actual):
         raise Conflict(f"That document has been judged already, as {drawn.actual}.")
     if actual != drawn.predicted:
-        decisions.edit(document_id, given_class=actual, actor=actor)
+        editing.edit(document_id, given_class=actual, actor=actor)
     drawn.actual, drawn.judged_at = actual, timezone.now()
     drawn.save()
 
@@ -89,8 +97,8 @@ def last_judged(doc_class: str) -> Draw | None:
 def undo(document_id: str, *, actor: Actor) -> None:
     """Takes back a verdict, and its correction unless the class has been set again since."""
     for drawn in Draw.objects.select_for_update().filter(document=document_id).exclude(actual=""):
-        if drawn.predicted != drawn.actual == register.get(document_id).given_class:
-            decisions.edit(document_id, given_class=drawn.given_class, actor=actor)
+        if drawn.predicted != drawn.actual == Document.objects.get(public_id=document_id).given_class:
+            editing.edit(document_id, given_class=drawn.given_class, actor=actor)
         drawn.actual, drawn.judged_at = "", None
         drawn.save()
 

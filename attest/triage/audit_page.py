@@ -10,7 +10,7 @@ from django.urls import reverse
 from attest.accounts.access import SignedIn, for_admins
 from attest.core.errors import Refused
 from attest.documents import policies
-from attest.documents.document import check_text
+from attest.documents.limits import check_text
 from attest.triage import audit, classes, survey
 from scoring.analysis import confidence
 from scoring.policy import Policy

@@ -4,7 +4,7 @@ import msgspec
 
 from attest.core.errors import Conflict
 from attest.documents import policies
-from attest.documents.policy_changes import apply_policy
+from attest.documents.actions.policy import apply_policy
 from attest.history.events import Actor
 from scoring.policy import read_policy
 from scoring.rules import Rule

@@ -14,9 +14,9 @@ from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.core.forms import shown_on
 from attest.core.template_tags import percent
-from attest.documents import policies, register
-from attest.documents.document import check_text
-from attest.documents.models import Entry
+from attest.documents import policies, storage
+from attest.documents.limits import check_text
+from attest.documents.models import Document
 from attest.triage import shortlist, survey
 
 LENGTHS = (25, 50, 100, 200, shortlist.LONGEST)
@@ -46,7 +46,7 @@ def page(request: SignedIn) -> HttpResponse:
     length = next((one for one in LENGTHS if str(one) == request.GET.get("top")), LENGTHS[0])
     candidates = shortlist.ranked(seen, policies.current(), doc_class, length)
     shown = candidates[:length]
-    documents = register.load([one.id for one in shown])
+    documents = storage.load([one.id for one in shown])
     people = Person.objects.filter(is_active=True).values_list("email", flat=True)
     context = {
         "survey": seen,
@@ -87,7 +87,7 @@ def _track(request: SignedIn, owners: dict[str, str], per_week: int) -> None:
     messages.success(
         request, f"Tracking {len(plan):,} more document{pluralize(len(plan))}. Owners will have them all by {last}."
     )
-    if orphans := Entry.objects.orphaned().filter(id__in=plan).count():
+    if orphans := Document.objects.orphaned().with_ids(plan).count():
         messages.warning(
             request,
             f"The fallback owner stands in for {orphans:,} of them, which have no owner or a team with no members.",

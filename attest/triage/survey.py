@@ -9,9 +9,10 @@ import msgspec
 from django.utils import timezone
 from msgspec import Struct
 
-from attest.documents import policies, register
-from attest.documents.document import Document
-from attest.documents.models import Entry, Revision
+from attest.core import bulk
+from attest.documents import policies, revisions
+from attest.documents.models import Revision
+from attest.documents.state import DocumentState
 from attest.history.log import head
 from attest.triage.models import KeptSurvey
 from attest.triage.starters import STARTERS
@@ -28,7 +29,7 @@ class Tally(Struct):
     count: int = 0
     examples: list[tuple[str, str]] = []
 
-    def add(self, document: Document) -> None:
+    def add(self, document: DocumentState) -> None:
         self.count += 1
         if self.count <= EXAMPLES:
             self.examples.append((document.id, document.name))
@@ -82,7 +83,7 @@ def take(rules: tuple[Rule, ...]) -> Survey:
     catches = {rule: Tally() for rule in (*rules, *starters)}
     moves = defaultdict[tuple[str, str], Tally](Tally)
     untracked = defaultdict[str, list[tuple[float, str]]](list)
-    for batch in register.batches(Entry.objects.all()):
+    for batch in bulk.batches(revisions.latest_states(), revisions.BATCH):
         for document in batch:
             if doc_class := document.given_class:
                 given += doc_class != UNKNOWN_CLASS
@@ -115,11 +116,11 @@ def take(rules: tuple[Rule, ...]) -> Survey:
     )
 
 
-def _places(document: Document) -> list[tuple[str, str]]:
+def _places(document: DocumentState) -> list[tuple[str, str]]:
     folder, slash, _ = document.path.lstrip("/").partition("/")
     named = {"space": document.space, "path_prefix": slash and f"{folder}/", "template": document.template}
     return [place for place in named.items() if place[1]]
 
 
-def _staleness(document: Document) -> float:
+def _staleness(document: DocumentState) -> float:
     return -document.updated_at.toordinal() if document.updated_at else math.inf

@@ -14,8 +14,8 @@ application = get_wsgi_application()
 from rest_framework import negotiation, parsers, renderers, response, serializers, views  # noqa: E402
 
 from attest.core.clock import clock  # noqa: E402
-from attest.documents.document import decode  # noqa: E402
-from attest.documents.models import Entry  # noqa: E402
+from attest.documents.state import decode
+from attest.documents.models import Document
 from scoring.factor import factor  # noqa: E402
 from scoring.policy import read_policy  # noqa: E402
 
@@ -34,7 +34,7 @@ class Factors(views.APIView):
         asked = Ids(data=request.data)
         asked.is_valid(raise_exception=True)
         policy, now = read_policy(), clock()
-        entries = Entry.objects.filter(id__in=asked.validated_data["ids"])
+        entries = Document.objects.filter(id__in=asked.validated_data["ids"])
         factors = {entry.id: factor(decode(entry.state), policy, policy.profile(), now) for entry in entries}
         return response.Response({"factors": factors})
 

@@ -11,8 +11,7 @@ from attest.accounts.auth import links
 from attest.accounts.models import Person, Team, Token
 from attest.accounts.selectors import get_person
 from attest.core.errors import Forbidden, Refused
-from attest.documents import register
-from attest.documents.models import Entry
+from attest.documents import permissions
 from attest.history.events import OPERATOR, SYSTEM, Actor
 from attest.history.models import LogEntry
 from tests import make
@@ -54,8 +53,8 @@ def test_the_last_admin_stays_and_one_of_two_may_step_down(root):
     me = "/people/person?email=root@example.org"
     make.lapsed(owner="root@example.org")
     assert "only admin" in root.post(me, {"do": "profile", "role": "member"}).text
-    assert "only admin" in root.post(me, {"do": "deactivate", "heir": "ada@example.org"}).text
-    assert register.get("handbook").owner == "root@example.org"
+    assert "only admin" in root.post(me, {"do": "deactivate", "new_owner": "ada@example.org"}).text
+    assert make.stored("handbook").owner == "root@example.org"
     make.admin("ada@example.org")
     assert root.post(me, {"do": "profile", "role": "member"}).url == "/"
     assert root.get("/people").status_code == 403
@@ -68,8 +67,8 @@ def test_deactivation_hands_over_and_ends_every_way_in_for_good(root):
     make.lapsed()
     session, link = make.signed_in(ada), links.for_person(ada, actor=OPERATOR)
     secret = tokens.create("script", ["documents:read"], ada, actor=ada.acting())
-    root.post(ADA, {"do": "deactivate", "heir": "#Platform"})
-    assert register.get("handbook").owner == "#platform"
+    root.post(ADA, {"do": "deactivate", "new_owner": "#Platform"})
+    assert make.stored("handbook").owner == "#platform"
     assert last_event().before == {
         "teams": ["#platform"],
         "leads": ["#platform"],
@@ -91,18 +90,20 @@ def test_a_leavers_documents_are_orphans_until_they_are_handed_over(root):
     make.person()
     make.lapsed()
     root.post(ADA, {"do": "deactivate"})
-    assert Entry.objects.orphaned().answered_by("root@example.org").count() == 1
-    root.post(ADA, {"do": "hand_over", "heir": "bob@example.org"})
-    assert register.get("handbook").owner == "bob@example.org"
+    assert permissions.answered_by("root@example.org").orphaned().count() == 1
+    root.post(ADA, {"do": "hand_over", "new_owner": "bob@example.org"})
+    assert make.stored("handbook").owner == "bob@example.org"
 
 
-@pytest.mark.parametrize("heir", ["ada@example.org", "bob", "#solo", "gone@example.org", "a@example.org b@example.org"])
-def test_documents_are_not_handed_to_nobody(root, heir):
+@pytest.mark.parametrize(
+    "new_owner", ["ada@example.org", "bob", "#solo", "gone@example.org", "a@example.org b@example.org"]
+)
+def test_documents_are_not_handed_to_nobody(root, new_owner):
     make.team("#solo", make.person())
     make.person("gone@example.org", is_active=False)
     make.lapsed()
-    assert root.post(ADA, {"do": "deactivate", "heir": heir}).context["deactivate_form"].errors
-    assert (get_person("ada@example.org").is_active, register.get("handbook").owner) == (True, "ada@example.org")
+    assert root.post(ADA, {"do": "deactivate", "new_owner": new_owner}).context["deactivate_form"].errors
+    assert (get_person("ada@example.org").is_active, make.stored("handbook").owner) == (True, "ada@example.org")
 
 
 def test_an_admins_sign_in_link_is_on_record(root, client):
@@ -148,10 +149,10 @@ def test_a_delegate_answers_for_a_person_until_removed():
     for email in ("ada@example.org", "stranger@example.org"):
         assert ada.post("/account", {"do": "delegate", "email": email}).context["delegate_form"].errors
     ada.post("/account", {"do": "delegate", "email": "Bob@example.org"})
-    assert (Entry.objects.answered_by(bob.email).count(), last_event().kind) == (1, "delegate_added")
+    assert (permissions.answered_by(bob.email).count(), last_event().kind) == (1, "delegate_added")
     assert "You act for ada@example.org" in make.signed_in(bob).get("/account").text
     ada.post("/account", {"do": "undelegate", "email": bob.email})
-    assert (Entry.objects.answered_by(bob.email).count(), last_event().kind) == (0, "delegate_removed")
+    assert (permissions.answered_by(bob.email).count(), last_event().kind) == (0, "delegate_removed")
 
 
 def test_a_name_stays_text_and_brings_no_role_with_it(root):
@@ -204,8 +205,8 @@ def test_a_deactivated_admin_makes_no_token():
         ("/account", {"do": "delegate", "email": "nobody@example.org"}, "id_email"),
         ("/people", {"do": "add", "email": "new@example.org", "name": "x" * 201, "role": "member"}, "id_name"),
         (ADA, {"do": "delegate", "email": "nobody@example.org"}, "id_email"),
-        (ADA, {"do": "hand_over", "heir": "#nobody"}, "id_heir"),
-        (ADA, {"do": "deactivate", "heir": "#nobody"}, "deactivate_heir"),
+        (ADA, {"do": "hand_over", "new_owner": "#nobody"}, "id_new_owner"),
+        (ADA, {"do": "deactivate", "new_owner": "#nobody"}, "deactivate_new_owner"),
         ("/people/teams", {"do": "add", "name": "#platform", "emails": "oops"}, "id_name"),
         (PLATFORM, {"do": "add", "emails": "oops"}, "id_emails"),
         ("/people/tokens", {"do": "create", "name": "Search"}, "id_scopes_0"),

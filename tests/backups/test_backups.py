@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from attest.backups import restoring, saving
 from attest.core import schema
 from attest.core.errors import Refused
-from attest.documents import reviews
-from attest.documents.policy_changes import apply_policy
+from attest.documents.actions import reviews
+from attest.documents.actions.policy import apply_policy
 from attest.history import guards, signing
 from attest.history.events import OPERATOR
 from attest.history.log import head

@@ -19,7 +19,13 @@ from tests.evidence import attest, exported, members, rows
 pytestmark = pytest.mark.parametrize("folder", sorted(EARLIER.iterdir()), ids=lambda path: path.name)
 
 # For each released table that is gone, the tables that hold its rows.
-SUCCESSORS = {}
+SUCCESSORS = {
+    "documents_entry": ["documents_document"],
+    "documents_link": ["documents_documentkey", "documents_delegation", "documents_succession", "documents_formerkey"],
+    "documents_claim": ["sources_sourcerecord"],
+    "documents_source": ["sources_source"],
+    "sources_match": ["sources_ownermatch"],
+}
 
 
 def test_its_bundles_verify(folder):

@@ -3,9 +3,9 @@
 from django.utils import timezone
 
 from attest.connectors import actions, syncing
-from attest.documents.models import Entry
 from attest.history.events import OPERATOR, SYSTEM
 from attest.imports.models import Connection
+from tests import make
 from tests.connectors.tenants import SECRET
 
 
@@ -30,4 +30,4 @@ def sync_on_schedule():
 
 
 def documents():
-    return {one.id.removeprefix("wiki/"): one for one in Entry.objects.all().documents()}
+    return {one.id.removeprefix("wiki/"): one for one in make.everything()}

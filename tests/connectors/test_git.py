@@ -4,8 +4,8 @@ import tempfile
 
 import pytest
 
-from attest.documents import register
 from attest.imports.models import Connection
+from tests import make
 from tests.connectors import git_hosts
 from tests.connectors.steps import connect, documents, sync, sync_on_schedule, synced
 from tests.connectors.tenants import SECRET, Tenant
@@ -35,7 +35,7 @@ def test_a_folder_of_a_branch_comes_in_with_its_front_matter_and_commit_times(re
     repository.git("switch", "main")
     synced(host, branch="live", folder="pages", base_url="https://docs.example.org")
     assert {key: one.updated_at.month for key, one in documents().items()} == {"vpn.md": 3, "leave.md": 3, "pay.md": 6}
-    assert register.get("https://docs.example.org/vpn").owner == "ada@example.org"
+    assert make.stored("https://docs.example.org/vpn").owner == "ada@example.org"
 
 
 def test_a_branch_that_has_not_moved_is_not_cloned(host):
@@ -49,7 +49,7 @@ def test_a_renamed_file_is_the_same_document_and_a_deleted_one_leaves(repository
     repository.commit({"pages/vpn.md": None, "network/vpn.md": VPN, "pages/leave.md": None})
     sync_on_schedule()
     assert set(documents()) == {"README.md", "pages/vpn.md"}
-    moved = register.get("wiki/network/vpn.md")
+    moved = make.stored("wiki/network/vpn.md")
     assert (moved.id, moved.gone) == ("wiki/pages/vpn.md", False)
 
 

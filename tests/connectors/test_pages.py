@@ -6,7 +6,7 @@ from django.core import serializers
 from attest.connectors import tasks
 from attest.core import outgoing
 from attest.core.encryption import decrypt
-from attest.documents import register, reviews
+from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.history.models import LogEntry
 from attest.imports.models import Connection
@@ -175,4 +175,4 @@ def test_pasted_links_track_known_pages_and_add_the_others(admin, cloud):
 def test_a_bad_list_of_links_changes_nothing_and_is_kept_in_the_form(admin, more, words):
     page = admin.post("/sources/links", {"links": f"https://example.org/first\n{more}"}).text
     assert words in page and "example.org/first" in page
-    assert not register.find("https://example.org/first")
+    assert not make.find("https://example.org/first")

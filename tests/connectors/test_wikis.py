@@ -7,7 +7,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from attest.documents import register, reviews
+from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.imports.models import Connection
@@ -59,7 +59,7 @@ def test_a_renamed_page_is_the_same_document_and_its_old_link_still_finds_it(ten
     old = reviews.review("wiki/102", "still_current", actor=OPERATOR).document
     tenant.rename(102, "Restart the broker")
     assert "1 updated" in sync_on_schedule().result
-    new = register.get(old.url)
+    new = make.stored(old.url)
     assert (new.id, new.title, new.reviewed_at) == ("wiki/102", "Restart the broker", old.reviewed_at)
     assert new.url != old.url
 
@@ -141,14 +141,14 @@ def test_a_spreadsheet_and_a_wiki_make_one_document_whichever_came_first(conflue
     for step in steps if table_first else reversed(steps):
         step()
     assert len(documents()) == 5
-    page = register.get("OPS-1")
+    page = make.stored("OPS-1")
     assert (page.owner, page.reviewed_at, page.version) == ("ada@example.org", at, "2")
 
 
 def test_every_form_of_a_confluence_link_finds_the_page(confluence):
     synced(confluence)
     forms = "/x/t103", "/display/ENG/On+call", "/pages/viewpage.action?pageId=103", "/spaces/ENG/pages/103/Old+title"
-    assert {register.get(confluence.web + link).id for link in forms} == {"wiki/103"}
+    assert {make.stored(confluence.web + link).id for link in forms} == {"wiki/103"}
     assert (documents()["103"].space, documents()["103"].path) == ("ENG", "Home/On call")
 
 
@@ -277,7 +277,7 @@ def test_an_office_link_finds_the_file(graph):
     link = (
         f"https://example.sharepoint.com/:w:/r/sites/policies/_layouts/15/Doc.aspx?sourcedoc=%7B{uuid.UUID(int=103)}%7D"
     )
-    assert register.get(f"{link}&file=On%20call.docx&action=default").id == "wiki/103"
+    assert make.stored(f"{link}&file=On%20call.docx&action=default").id == "wiki/103"
 
 
 def test_a_graph_token_is_renewed_before_it_expires(graph):

@@ -5,11 +5,12 @@ import pytest
 from attest.accounts.models import Person
 from attest.core.clock import clock
 from attest.core.errors import Conflict, Forbidden, Refused
-from attest.documents import decisions, policies, register
-from attest.documents.models import Entry, Revision, Usage
-from attest.documents.policy_changes import apply_policy
-from attest.documents.queue import queue
-from attest.documents.reviews import review
+from attest.documents import permissions, policies
+from attest.documents.actions import editing, flags, handovers, snoozes
+from attest.documents.actions.policy import apply_policy
+from attest.documents.actions.reviews import review
+from attest.documents.models import Document, Revision
+from attest.documents.queue import build_queue
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.history.models import LogEntry
@@ -23,12 +24,12 @@ def ada(db):
 
 
 def queue_of(email):
-    return queue(Entry.objects.answered_by(email), clock().today)
+    return build_queue(permissions.answered_by(email), clock().today)
 
 
 def standing():
     policy = policies.current()
-    return explain(register.get("handbook"), policy, policy.profile(), clock())
+    return explain(make.stored("handbook"), policy, policy.profile(), clock())
 
 
 def kinds():
@@ -38,7 +39,7 @@ def kinds():
 def test_a_snooze_stops_the_asking_for_a_while_and_changes_nothing_else(ada, time_machine):
     make.lapsed()
     before = standing()
-    decisions.snooze("handbook", 30, actor=ada)
+    snoozes.snooze("handbook", 30, actor=ada)
     assert (standing(), kinds(), queue_of(ada.email)[0].pressing) == (before, ["snoozed"], False)
     time_machine.move_to(make.ago(-30))
     assert queue_of(ada.email)[0].pressing
@@ -46,22 +47,22 @@ def test_a_snooze_stops_the_asking_for_a_while_and_changes_nothing_else(ada, tim
 
 def test_a_new_interval_moves_the_due_date_and_is_no_review(ada):
     before = make.lapsed()
-    decisions.edit("handbook", actor=ada, review_interval="2 Years")
+    editing.edit("handbook", actor=ada, review_interval="2 Years")
     assert (standing().status, standing().reviewed_at, kinds()) == ("current", before.reviewed_at, ["edited"])
-    assert Entry.objects.get().due_on == standing().due_on
+    assert Document.objects.get().due_on == standing().due_on
 
 
 def test_an_edit_that_changes_nothing_appends_nothing(ada):
     make.lapsed(title="Handbook")
     before = head()
-    decisions.edit("handbook", actor=ada, title="Handbook", owner="Ada@Example.org")
+    editing.edit("handbook", actor=ada, title="Handbook", owner="Ada@Example.org")
     assert head() == before
 
 
 def test_a_flag_asks_the_owner_and_changes_no_factor(ada):
     make.lapsed(reviewed_at=make.ago(3))
     before = standing()
-    decisions.flag("handbook", actor=make.person("reader@example.org").acting(), comment="Step 3 fails.")
+    flags.flag("handbook", actor=make.person("reader@example.org").acting(), comment="Step 3 fails.")
     assert (standing(), queue_of(ada.email)[0].reasons) == (before, ("Flagged by a reader",))
     review("handbook", "still_current", actor=ada)
     assert not queue_of(ada.email)
@@ -79,10 +80,10 @@ def test_what_nobody_answers_for_goes_to_the_fallback_owner(ada, settings):
         make.lapsed(key, owner)
     make.lapsed("no-account", "someone@example.org")
     make.person("gone@example.org", is_active=False)
-    decisions.disown("disowned", actor=ada)
+    handovers.disown("disowned", actor=ada)
     orphans = {"left", "empty", "unheard-of", "disowned"}
-    assert {item.document.id for item in queue_of(root.email)} == orphans
-    assert set(Entry.objects.orphaned().values_list("id", flat=True)) == orphans
+    assert {item.document.public_id for item in queue_of(root.email)} == orphans
+    assert set(Document.objects.orphaned().values_list("public_id", flat=True)) == orphans
     assert not queue_of("gone@example.org")
     settings.FALLBACK_OWNER = "Ada@example.org"
     assert (len(queue_of(ada.email)), len(queue_of(root.email))) == (4, 0)
@@ -92,7 +93,8 @@ def test_a_hand_over_moves_documents_and_past_events_keep_the_name(ada):
     make.lapsed()
     review("handbook", "still_current", actor=ada)
     Person.objects.update(is_active=False)
-    assert decisions.hand_over(ada.email, "#Ops", actor=OPERATOR) == 1
+    make.team("#ops", make.person("bo@example.org"))
+    assert handovers.hand_over(ada.email, "#Ops", actor=OPERATOR) == 1
     assert [event.owner for event in LogEntry.objects.order_by("position").events()] == [ada.email, "#ops"]
 
 
@@ -105,9 +107,9 @@ def test_the_queue_puts_first_what_matters_most(ada):
     make.lapsed("retired", approval_state="retired")
     make.document("untracked", owner=ada.email)
     make.document("later", owner=ada.email, first_review_on=clock().today + timedelta(7))
-    Usage.objects.create(document="popular", count=5000)
+    make.usage({"popular": 5000})
     items = queue_of(ada.email)
-    assert [item.document.id for item in items] == ["popular", "quiet", "changed", "soon"]
+    assert [item.document.public_id for item in items] == ["popular", "quiet", "changed", "soon"]
     assert items[0].reasons[-1] == "Retrieved 5,000 times"
 
 
@@ -116,42 +118,42 @@ def test_nobody_can_take_over_the_key_of_another_document(ada):
     make.lapsed()
     for key, url in [("standard", ""), ("standard#c1", ""), ("mine", "http://wiki.example.org/standard/")]:
         with pytest.raises(Conflict):
-            decisions.add(key, actor=ada, url=url)
+            editing.add(key, actor=ada, url=url)
     with pytest.raises(Conflict):
-        decisions.edit("handbook", actor=ada, url="https://wiki.example.org/standard")
+        editing.edit("handbook", actor=ada, url="https://wiki.example.org/standard")
 
 
 def test_an_owner_cannot_slip_a_draft_out_of_the_four_eyes_rule(ada):
     apply_policy('review.four_eyes = ["policy"]', actor=OPERATOR)
-    decisions.add("rules", actor=ada, draft=True, owner=ada.email, given_class="Policy")
+    editing.add("rules", actor=ada, draft=True, owner=ada.email, given_class="Policy")
     with pytest.raises(Forbidden, match="admin"):
-        decisions.edit("rules", actor=ada, given_class="runbook")
+        editing.edit("rules", actor=ada, given_class="runbook")
 
 
 def test_a_document_enters_a_four_eyes_class_only_as_a_draft(ada):
     apply_policy('review.four_eyes = ["policy"]', actor=OPERATOR)
-    added = decisions.add("rules", actor=ada, owner=ada.email, given_class="policy")
+    added = editing.add("rules", actor=ada, owner=ada.email, given_class="policy")
     assert (added.approval_state, added.submitted_by) == ("draft", ada.email)
     make.lapsed()
     with pytest.raises(Refused, match="Return it to draft"):
-        decisions.edit("handbook", actor=ada, given_class="policy")
+        editing.edit("handbook", actor=ada, given_class="policy")
     review("handbook", "return_to_draft", actor=ada)
-    decisions.edit("handbook", actor=ada, given_class="policy")
-    assert register.get("handbook").doc_class == "policy"
+    editing.edit("handbook", actor=ada, given_class="policy")
+    assert make.stored("handbook").doc_class == "policy"
 
 
 def test_a_delegate_who_says_not_mine_leaves_the_document_with_its_owner(ada):
     make.lapsed(owner="bo@example.org", delegates=(ada.email, "cy@example.org"))
-    assert decisions.disown("handbook", actor=ada) == "bo@example.org"
-    document = register.get("handbook")
+    assert handovers.disown("handbook", actor=ada) == "bo@example.org"
+    document = make.stored("handbook")
     assert (document.owner, document.delegates) == ("bo@example.org", ("cy@example.org",))
 
 
 @pytest.mark.parametrize("fields", [{"review_interval": "soon"}, {"url": "x" * 2049}, {"owner": "a@x.org, b@x.org"}])
 def test_a_bad_value_is_refused_with_its_field(ada, fields):
     with pytest.raises(Refused) as refusal:
-        decisions.add("new", actor=ada, **fields)
-    assert (refusal.value.field, Entry.objects.count()) == (next(iter(fields)), 0)
+        editing.add("new", actor=ada, **fields)
+    assert (refusal.value.field, Document.objects.count()) == (next(iter(fields)), 0)
 
 
 def test_a_policy_moves_classes_and_due_dates_under_one_revision(db):
@@ -161,7 +163,7 @@ def test_a_policy_moves_classes_and_due_dates_under_one_revision(db):
     revision = apply_policy(text, actor=OPERATOR)
     assert [row.document for row in Revision.objects.filter(number=revision)] == ["handbook"]
     assert (standing().doc_class, standing().status) == ("runbook", "current")
-    assert Entry.objects.get(id="handbook").due_on == standing().due_on
+    assert Document.objects.get(public_id="handbook").due_on == standing().due_on
     assert apply_policy(text, actor=OPERATOR) == revision
     with pytest.raises(Conflict):
         apply_policy("", actor=OPERATOR, based_on="an older text")
@@ -170,9 +172,9 @@ def test_a_policy_moves_classes_and_due_dates_under_one_revision(db):
 def test_only_an_admin_may_let_in_an_outsider_by_naming_them_as_owner(ada):
     make.lapsed()
     with pytest.raises(Refused, match="Ask an admin"):
-        decisions.add("new", actor=ada, owner="stranger@example.net")
+        editing.add("new", actor=ada, owner="stranger@example.net")
     with pytest.raises(Refused, match="Ask an admin"):
-        decisions.disown("handbook", actor=ada, new_owner="stranger@example.net")
-    decisions.disown("handbook", actor=ada, new_owner="colleague@example.org")
-    decisions.edit("handbook", actor=make.admin().acting(), owner="stranger@example.net")
-    assert register.get("handbook").owner == "stranger@example.net"
+        handovers.disown("handbook", actor=ada, new_owner="stranger@example.net")
+    handovers.disown("handbook", actor=ada, new_owner="colleague@example.org")
+    editing.edit("handbook", actor=make.admin().acting(), owner="stranger@example.net")
+    assert make.stored("handbook").owner == "stranger@example.net"

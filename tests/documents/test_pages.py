@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from attest.documents import decisions, register
-from attest.documents.models import Usage
+from attest.documents.actions import editing
+from attest.documents.models import Document
 from attest.documents.views import badges
 from attest.history.events import OPERATOR
 from attest.history.models import LogEntry
@@ -53,7 +53,7 @@ def test_the_timeline_says_in_words_what_happened(ada, time_machine):
     time_machine.move_to("2026-03-04 12:00Z")
     make.lapsed(review_interval="6 months")
     make.lapsed("newer")
-    decisions.edit("handbook", actor=OPERATOR, review_interval="2 years")
+    editing.edit("handbook", actor=OPERATOR, review_interval="2 years")
     press(ada, "snooze")
     page = press(ada, "retire", successors="newer")
     assert [(moment.headline, moment.changes) for moment in page.context["timeline"]] == [
@@ -121,7 +121,7 @@ def test_a_document_is_added_edited_and_tracked_in_the_browser(ada):
 
 def test_text_stays_text(ada):
     make.lapsed(title=HOSTILE, url="javascript:alert(1)", given_class="<b>", version=HOSTILE)
-    Usage.objects.create(document="handbook", count=9)
+    make.usage({"handbook": 9})
     pages = [ada.get(path) for path in ("/", "/documents", "/dashboard", "/documents/edit?id=handbook")]
     for page in [*pages, press(ada, "needs_changes", comment=HOSTILE)]:
         assert "&lt;script&gt;" in page.text
@@ -130,10 +130,10 @@ def test_text_stays_text(ada):
 
 def test_a_badge_needs_its_signed_address_and_names_nobody(client):
     document = make.lapsed(title=HOSTILE, reviewed_at=make.ago(3))
-    picture = client.get(badges.path(document))
+    picture = client.get(badges.badge_path(Document.objects.get(public_id=document.id)))
     assert "".join(ElementTree.fromstring(picture.content).itertext()).strip() == f"Reviewed {make.ago(3):%-d %b %Y}"
     assert "ada" not in picture.text
-    assert client.get(badges.path(document)[:-2]).status_code == 404
+    assert client.get(badges.badge_path(Document.objects.get(public_id=document.id))[:-2]).status_code == 404
 
 
 def test_the_queue_works_by_keyboard_alone(visit):
@@ -181,11 +181,11 @@ def test_a_double_click_that_outlasts_the_reload_does_not_confirm_the_next_docum
 def test_saving_an_edit_keeps_what_someone_else_changed_meanwhile(visit):
     make.lapsed(title="Handbook", review_interval="6 months")
     page = visit(make.person(), "/documents/edit?id=handbook")
-    decisions.edit("handbook", actor=OPERATOR, review_interval="2 years")
+    editing.edit("handbook", actor=OPERATOR, review_interval="2 years")
     page.get_by_label("Title").fill("")
     page.get_by_role("button", name="Save").click()
     page.get_by_role("heading", name="History").wait_for()
-    assert (register.get("handbook").title, register.get("handbook").review_interval) == ("", "2 years")
+    assert (make.stored("handbook").title, make.stored("handbook").review_interval) == ("", "2 years")
 
 
 def test_every_outcome_can_be_reached_without_javascript(visit):
@@ -200,4 +200,4 @@ def test_every_outcome_can_be_reached_without_javascript(visit):
     assert "read successor instead" in page.inner_text(".lead")
     page.get_by_role("button", name="Withdraw this review").click()
     page.get_by_text("Withdrawn", exact=True).wait_for()
-    assert not register.get("handbook").retired
+    assert not make.stored("handbook").retired

@@ -6,10 +6,12 @@ from django.db import connection
 
 from attest.core.clock import clock
 from attest.core.errors import Conflict, Forbidden, Refused
-from attest.documents import decisions, policies, register
-from attest.documents.models import Entry
-from attest.documents.policy_changes import apply_policy
-from attest.documents.reviews import mark, review, withdraw
+from attest.documents import policies
+from attest.documents.actions import handovers
+from attest.documents.actions.policy import apply_policy
+from attest.documents.actions.reviews import review
+from attest.documents.actions.withdrawals import withdraw
+from attest.documents.models import Document
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.history.models import LogEntry
@@ -22,7 +24,7 @@ def ada(db):
 
 
 def status(key="handbook"):
-    return policies.current().status(register.get(key), clock())
+    return policies.current().status(make.stored(key), clock())
 
 
 def logged(kind="review"):
@@ -45,7 +47,7 @@ def test_an_outcome_gives_its_status(ada, state, outcome, expected):
     make.lapsed(approval_state=state)
     receipt = review("handbook", outcome, actor=ada)
     assert status() == expected
-    assert Entry.objects.with_status(expected, clock().today).count() == 1
+    assert Document.objects.with_status(expected, clock().today).count() == 1
     assert receipt.revision == head().revision
 
 
@@ -76,19 +78,21 @@ def test_a_review_that_changes_nothing_is_an_event_that_stands_alone(ada):
 
 def test_six_months_from_the_end_of_august_is_the_end_of_february(db):
     make.lapsed(reviewed_at=datetime(2025, 8, 31, tzinfo=UTC), review_interval="6 months")
-    assert Entry.objects.get().due_on == date(2026, 2, 28)
+    assert Document.objects.get().due_on == date(2026, 2, 28)
 
 
 @pytest.mark.parametrize(("days", "expected"), [(85, "current"), (86, "due_soon"), (100, "due_soon"), (101, "lapsed")])
 def test_the_database_and_the_scoring_code_agree_on_each_boundary(db, days, expected):
     make.lapsed(reviewed_at=make.ago(days), review_interval="100 days")
     dated = ("current", "due_soon", "lapsed")
-    assert [one for one in dated if Entry.objects.with_status(one, clock().today).exists()] == [status()] == [expected]
+    assert (
+        [one for one in dated if Document.objects.with_status(one, clock().today).exists()] == [status()] == [expected]
+    )
 
 
 def test_a_document_without_a_schedule_is_never_due(db):
     make.lapsed(reviewed_at=make.ago(5000), review_interval="never")
-    assert (status(), Entry.objects.get().due_on) == ("current", None)
+    assert (status(), Document.objects.get().due_on) == ("current", None)
 
 
 def test_a_double_click_is_one_event(ada):
@@ -106,7 +110,7 @@ def test_the_same_review_a_day_later_is_a_new_one(ada, time_machine):
 
 
 def test_of_approve_and_retire_at_once_one_wins_and_the_other_is_told(transactional_db):
-    seen, start, told = mark(make.lapsed(approval_state="draft")), threading.Barrier(2), []
+    seen, start, told = str(make.lapsed(approval_state="draft").last_review), threading.Barrier(2), []
 
     def press(actor, outcome):
         start.wait()
@@ -132,7 +136,7 @@ def test_a_review_of_an_outdated_version_is_refused(ada):
 
 def test_a_new_version_marks_the_document_as_changed_until_the_next_review(ada):
     make.lapsed(version="8", reviewed_version="7")
-    assert register.get("handbook").changed_since_review
+    assert make.stored("handbook").changed_since_review
     assert not review("handbook", "still_current", actor=ada).document.changed_since_review
 
 
@@ -167,7 +171,7 @@ def test_successors_are_found_by_any_key_and_cycles_are_refused(ada):
 def test_a_withdrawal_is_a_new_event_that_puts_the_earlier_facts_back(ada, outcome, time_machine):
     before = make.lapsed(version="8", reviewed_version="7", flagged=True, snoozed_until=clock().today + timedelta(9))
     receipt = review("handbook", outcome, actor=ada)
-    assert withdraw("handbook", receipt.event, actor=ada).document == before == register.get("handbook")
+    assert withdraw("handbook", receipt.event, actor=ada).document == before == make.stored("handbook")
     assert [event.subject for event in logged("withdrawal")] == [str(logged()[0].position)]
     time_machine.move_to(make.ago(-1))
     with pytest.raises(Conflict):
@@ -177,7 +181,7 @@ def test_a_withdrawal_is_a_new_event_that_puts_the_earlier_facts_back(ada, outco
 def test_someone_who_no_longer_answers_for_a_document_cannot_withdraw_their_review(ada):
     make.lapsed()
     receipt = review("handbook", "retire", actor=ada)
-    decisions.hand_over(ada.email, "bo@example.org", actor=OPERATOR)
+    handovers.hand_over(ada.email, "bo@example.org", actor=OPERATOR)
     with pytest.raises(Forbidden):
         withdraw("handbook", receipt.event, actor=ada)
 

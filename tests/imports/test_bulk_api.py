@@ -1,6 +1,5 @@
 import pytest
 
-from attest.documents import register
 from attest.history.log import head
 from attest.imports import runner
 from tests import make
@@ -25,7 +24,7 @@ def test_good_values_go_in_and_the_others_are_listed():
 def test_a_missing_field_stays_and_null_clears_it():
     post({"id": "a", "title": "A", "owner": "#ops"}, {"id": "b", "title": "B"})
     post({"id": "a", "owner": None}, {"id": "b", "title": "Bee"})
-    assert (register.get("a").title, register.get("a").owner) == ("A", "")
+    assert (make.stored("a").title, make.stored("a").owner) == ("A", "")
 
 
 def test_a_complete_listing_makes_only_its_own_sources_documents_leave():

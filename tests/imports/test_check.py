@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from attest.documents import reviews
+from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from tests.importing import attest, page, write
 from tests.services import ROOT

@@ -8,18 +8,20 @@ import msgspec
 import pytest
 
 from attest.core.clock import clock
-from attest.documents import decisions, policies, register, reviews
-from attest.documents.models import Claim, Entry, Link
+from attest.documents import policies
+from attest.documents.actions import editing, reviews
+from attest.documents.models import Document, Review, Succession
 from attest.history.events import OPERATOR
 from attest.history.log import head
-from tests import services
+from tests import make, services
 from tests.importing import attest, commit, day, events, everything, git, page, write
 
 pytestmark = pytest.mark.django_db
 
 
 def start_afresh():
-    for model in (Entry, Claim, Link):
+    Document.objects.update(last_review=None)
+    for model in (Review, Succession, Document):
         model.objects.all().delete()
 
 
@@ -64,13 +66,13 @@ def test_a_value_that_can_no_longer_be_read_changes_nothing(tmp_path):
 def test_a_status_that_named_a_successor_can_be_taken_back(tmp_path):
     for status, successors in (("Superseded by b", ("b",)), ("Approved", ())):
         attest("import", write(tmp_path / "a.csv", f"id,status\na,{status}\nb,"))
-        assert (register.get("a").superseded_by, register.get("a").retired) == (successors, bool(successors))
+        assert (make.stored("a").superseded_by, make.stored("a").retired) == (successors, bool(successors))
 
 
 def test_dates_are_in_the_installations_zone(tmp_path, settings):
     settings.ZONE = ZoneInfo("America/Los_Angeles")
     attest("import", write(tmp_path / "a.csv", "id,reviewed_at\na,2024-05-09\n"))
-    assert Entry.objects.get().due_on == date(2025, 5, 9)
+    assert Document.objects.get().due_on == date(2025, 5, 9)
 
 
 def test_two_folders_of_one_name_are_kept_apart(tmp_path):
@@ -111,8 +113,8 @@ def test_a_page_renamed_in_git_is_the_same_document(tmp_path):
 
     attest("import", docs, "--base-url", "https://example.org")
 
-    (document,) = Entry.objects.documents()
-    assert register.get("docs/c.md") == register.get("https://example.org/a") == document
+    (document,) = make.everything()
+    assert make.stored("docs/c.md") == make.stored("https://example.org/a") == document
     assert (document.url, document.changed_since_review, document.gone) == ("https://example.org/c", True, False)
 
 
@@ -138,7 +140,7 @@ def test_past_reviews_come_in_once_as_imported_history(tmp_path):
         (2023, "still_current", "Ada", "Fine", "import"),
         (2024, "retire", "Bo", None, "import"),
     ]
-    assert (register.get("a").reviewed_at, register.get("a").approval_state) == (day("2023-01-01"), "approved")
+    assert (make.stored("a").reviewed_at, make.stored("a").approval_state) == (day("2023-01-01"), "approved")
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl", "xlsx"])
@@ -154,7 +156,7 @@ def test_an_exported_register_imports_back_to_the_same(tmp_path, form):
     )
     attest("import", write(tmp_path / "a.csv", table))
     reviews.review("d", "needs_changes", actor=OPERATOR)
-    decisions.track({"e": ("#ops", clock().today)}, actor=OPERATOR)
+    editing.track({"e": ("#ops", clock().today)}, actor=OPERATOR)
     attest("export", "register", "--format", form, "--output", file := tmp_path / f"register.{form}")
     before = exported()
 

@@ -7,11 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from attest.core.errors import Forbidden, TooLarge
-from attest.documents import decisions, policy_changes, register, reviews
-from attest.documents.models import Claim, Entry, Link, Revision
+from attest.documents import limits
+from attest.documents.actions import editing, handovers, reviews, withdrawals
+from attest.documents.actions.policy import apply_policy
+from attest.documents.models import Document, FormerKey, Revision
+from attest.documents.successors import check_no_cycle
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.imports import runner
+from attest.imports.models import SourceRecord
 from attest.imports.records import Listing, Record
 from tests import make
 from tests.importing import day, events, everything
@@ -28,7 +32,7 @@ def bring(*records, source="sheet", complete=False, **options):
 
 def one(source="sheet", **fields):
     bring(Record(id="vpn", **fields), source=source)
-    return register.get("vpn")
+    return make.stored("vpn")
 
 
 def test_an_imported_review_means_approved_and_is_logged_as_an_import():
@@ -59,7 +63,7 @@ def test_a_moved_updated_at_is_a_revision_and_no_decision():
 def test_a_decision_stands_until_the_sources_own_value_changes():
     said = {"owner": "#ops", "approval_state": "approved", "review_interval": "1 year"}
     one(**said)
-    decisions.edit("vpn", owner="ada@example.org", review_interval="1 month", actor=OPERATOR)
+    editing.edit("vpn", owner="ada@example.org", review_interval="1 month", actor=OPERATOR)
     reviews.review("vpn", "retire", actor=OPERATOR)
 
     kept = one(**said, title="New")
@@ -75,7 +79,7 @@ def test_a_copy_of_a_table_under_another_name_undoes_no_decision():
     summary = bring(Record(id="vpn", approval_state="approved", owner="#ops"), source="sheet (1)")
 
     assert summary.notes == ["'vpn' keeps what was decided in Attest: approval_state."]
-    assert (register.get("vpn").approval_state, register.get("vpn").owner) == ("retired", "#ops")
+    assert (make.stored("vpn").approval_state, make.stored("vpn").owner) == ("retired", "#ops")
 
 
 def test_a_review_counts_only_if_later_than_ours():
@@ -101,7 +105,7 @@ def test_only_a_review_dated_after_needs_changes_clears_it():
 
 @pytest.mark.parametrize("source", ["sheet", "another"])
 def test_a_withdrawn_review_is_not_brought_back(source):
-    reviews.withdraw("vpn", one(reviewed_at=MAY).last_review, actor=OPERATOR)
+    withdrawals.withdraw("vpn", one(reviewed_at=MAY).last_review, actor=OPERATOR)
     assert one(source, reviewed_at=MAY, title="Edited").reviewed_at is None
     assert one(source, reviewed_at=JUNE).reviewed_at == JUNE
 
@@ -115,12 +119,12 @@ def test_a_table_and_a_wiki_make_one_document_whichever_came_first(order, typed_
     for source, record in [("sheet", row), ("wiki", Record(**page, version="17"))][::order]:
         bring(record, source=source, complete=True)
 
-    (document,) = Entry.objects.documents()
-    assert register.get("IT-7") == register.get("wiki/7") == document
+    (document,) = make.everything()
+    assert make.stored("IT-7") == make.stored("wiki/7") == document
     assert (document.title, document.url, document.version) == ("VPN access", URL, "17")
     assert (document.owner, document.reviewed_at, document.changed_since_review) == ("ada@example.org", MAY, False)
     bring(Record(**page, version="18"), source="wiki")
-    assert register.get("IT-7").changed_since_review
+    assert make.stored("IT-7").changed_since_review
 
 
 def test_a_match_by_id_goes_before_a_match_by_url():
@@ -151,7 +155,7 @@ def test_a_state_that_the_source_takes_back_is_gone():
 def test_a_default_owner_follows_the_source_until_someone_decides():
     assert one(default_owner="#a").owner == "#a"
     assert one(default_owner="#b").owner == "#b"
-    decisions.disown("vpn", actor=OPERATOR)
+    handovers.disown("vpn", actor=OPERATOR)
     assert one(default_owner="#c").owner == ""
 
 
@@ -168,16 +172,16 @@ def test_a_successor_may_be_a_later_record_a_url_or_a_joined_document():
         Record(id="y", url="https://example.org/y"),
         Record(id="z", url=URL),
     )
-    assert (register.get("a").superseded_by, register.get("a").approval_state) == (("vpn", "y"), "retired")
+    assert (make.stored("a").superseded_by, make.stored("a").approval_state) == (("vpn", "y"), "retired")
 
 
 def test_an_unknown_successor_is_listed_and_picked_up_once_it_exists():
     old = Record(id="old", superseded_by=("vpn",))
     assert bring(old).problems[0].value == "vpn"
-    assert (register.get("old").retired, register.get("old").superseded_by) == (True, ())
+    assert (make.stored("old").retired, make.stored("old").superseded_by) == (True, ())
     one("wiki")
     assert not bring(old).problems
-    assert register.get("old").superseded_by == ("vpn",)
+    assert make.stored("old").superseded_by == ("vpn",)
 
 
 def test_a_cycle_is_refused_for_the_record_that_closes_it():
@@ -205,11 +209,11 @@ def test_replaces_acts_within_its_source_and_once_approved():
     bring(Record(id="other"), source="elsewhere")
     records = Record(id="old"), Record(id="new", approval_state="draft", replaces=("old", "other"))
     bring(*records)
-    assert not register.get("old").retired
+    assert not make.stored("old").retired
 
     reviews.review("new", "approve", actor=OPERATOR)
     bring(*records)
-    assert (register.get("old").superseded_by, register.get("other").retired) == (("new",), False)
+    assert (make.stored("old").superseded_by, make.stored("other").retired) == (("new",), False)
 
 
 def test_what_has_left_is_flagged_if_tracked_and_else_forgotten():
@@ -221,28 +225,28 @@ def test_what_has_left_is_flagged_if_tracked_and_else_forgotten():
 
     assert (summary.gone, summary.forgotten, summary.unchanged) == (1, 1, 1)
     assert [(document.id, document.gone) for document in everything()] == [("stays", False), ("tracked", True)]
-    assert Link.objects.get(kind="former").document == "untracked"
+    assert FormerKey.objects.get().document == "untracked"
     assert bring(stays, complete=True).gone == 0
     bring(tracked)
-    assert (register.get("tracked").gone, len(events("review"))) == (False, 1)
+    assert (make.stored("tracked").gone, len(events("review"))) == (False, 1)
 
 
 def test_a_page_has_left_when_the_wiki_drops_it_and_not_when_a_table_does():
     one("wiki", version="1")
     one(reviewed_at=MAY)
     bring(Record(id="vpn", gone=True))
-    assert not register.get("vpn").gone
+    assert not make.stored("vpn").gone
     one(reviewed_at=MAY)
     bring(Record(id="vpn", gone=True), source="wiki")
-    assert register.get("vpn").gone
+    assert make.stored("vpn").gone
 
 
 def test_a_page_that_moves_keeps_its_old_address_and_a_corrected_row_does_not():
     for url in (URL, URL + "-2", URL + "-3"):
         one(url=url, version="1")
         bring(Record(id="row", url=url + "/row"))
-    assert (register.get(URL).id, register.get(URL + "-2").url) == ("vpn", URL + "-3")
-    assert register.get("row").aliases == ()
+    assert (make.stored(URL).id, make.stored(URL + "-2").url) == ("vpn", URL + "-3")
+    assert make.stored("row").aliases == ()
 
 
 def test_a_new_page_at_a_renamed_pages_old_path_is_another_document():
@@ -259,7 +263,7 @@ def test_keys_that_two_documents_claim_are_reported():
     summary = bring(Record(id="b", aliases=("y",), url=URL), Record(id="c", aliases=("x", "y"), url=URL))
     assert [problem.value for problem in summary.problems] == ["x", "y"]
     assert URL in summary.notes[0]
-    assert register.find("y") is None
+    assert make.find("y") is None
 
 
 def test_a_repeated_id_and_text_that_cannot_be_stored_hold_nothing_up():
@@ -290,12 +294,12 @@ def test_a_dry_run_says_what_would_change_and_changes_nothing():
 
 
 def test_an_import_past_the_limit_on_documents_brings_nothing(monkeypatch):
-    monkeypatch.setattr(register, "MAX_DOCUMENTS", 2)
+    monkeypatch.setattr(limits, "MAX_DOCUMENTS", 2)
     bring(Record(id="a"), Record(id="b"))
     assert bring(Record(id="a", title="Joined"), source="another").updated == 1
     with pytest.raises(TooLarge, match="limit of 2 documents"):
         bring(Record(id="a", title="Changed"), Record(id="c"))
-    assert register.get("a").title == "Joined"
+    assert make.stored("a").title == "Joined"
 
 
 @pytest.mark.parametrize("failing_write", range(4))
@@ -303,14 +307,14 @@ def test_an_import_that_stops_at_any_write_is_finished_by_the_next(failing_write
     monkeypatch.setattr(runner, "BATCH", 2)
     bring(Record(id="leaves"))
     records = [Record(id=one, reviewed_at=MAY) for one in "bcde"] + [Record(id="a", superseded_by=("e",))]
-    store, writes = runner.source_records.store, iter(range(4))
+    store, writes = runner.source_records.save, iter(range(4))
     monkeypatch.setattr(
-        runner.source_records, "store", lambda *claims: store(*claims) or 1 / (next(writes) - failing_write)
+        runner.source_records, "save", lambda *claims: store(*claims) or 1 / (next(writes) - failing_write)
     )
     with pytest.raises(ZeroDivisionError):
         bring(*records, complete=True)
-    assert register.find("leaves")
-    assert len(events("review")) == Entry.objects.filter(standing="current").count()
+    assert make.find("leaves")
+    assert len(events("review")) == Document.objects.filter(base_status="current").count()
 
     monkeypatch.undo()
     bring(*records, complete=True)
@@ -339,11 +343,11 @@ def test_any_run_of_imports_leaves_a_sound_register_and_the_last_can_be_repeated
         for source, records, complete in runs:
             bring(*records, source=source, complete=complete)
             documents = {document.id: document for document in everything()}
-            for record, document in Claim.objects.values_list("record", "document"):
+            for record, document in SourceRecord.objects.values_list("record_id", "document__public_id"):
                 assert record in (document, *documents[document].aliases)
             for document in documents.values():
                 assert set(document.superseded_by) <= documents.keys()
-                register.check_no_cycle(document.id, document.superseded_by)
+                check_no_cycle(document.id, document.superseded_by)
             before = len(events("review"))
             again = bring(*records, source=source, complete=complete)
             assert (again.added, len(events("review"))) == (0, before)
@@ -353,7 +357,7 @@ def test_any_run_of_imports_leaves_a_sound_register_and_the_last_can_be_repeated
 class TestFourEyes:
     @pytest.fixture(autouse=True)
     def ada(self, db):
-        policy_changes.apply_policy('[review]\nfour_eyes = ["policy"]', actor=OPERATOR)
+        apply_policy('[review]\nfour_eyes = ["policy"]', actor=OPERATOR)
         return make.person().acting()
 
     def test_an_imported_draft_cannot_be_approved_by_its_owner(self, ada):

@@ -9,11 +9,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
-from attest.documents import register
 from attest.history.log import head
 from attest.history.models import LogEntry
 from attest.imports import tasks, uploads
-from attest.imports.models import Piece, Upload
+from attest.imports.models import Upload, UploadChunk
 from attest.imports.readers import tables
 from tests import make
 from tests.connectors import tenants
@@ -59,7 +58,7 @@ def test_confirming_imports_as_the_admin_and_drops_the_file(admin):
     page = Preview(admin, REGISTER).confirm()
     assert "register.csv is imported: 2 added; 1 review; 1 problem." in page and "Go to triage" in page
     assert LogEntry.objects.filter(kind="import").events()[0].actor == "root@example.org"
-    assert (set(documents()), Piece.objects.count()) == ({"A", "B"}, 0)
+    assert (set(documents()), UploadChunk.objects.count()) == ({"A", "B"}, 0)
 
 
 def test_columns_can_be_chosen_where_none_is_recognised(admin):
@@ -68,7 +67,7 @@ def test_columns_can_be_chosen_where_none_is_recognised(admin):
     assert "An earlier column is read as this too" in preview.send(Nr="id", Dokument="id")
     preview.send(Dokument="title", Geprüft="reviewed_at")
     preview.confirm()
-    assert (register.get("7").title, register.get("7").reviewed_at.date()) == ("Reisen", date(2025, 4, 25))
+    assert (make.stored("7").title, make.stored("7").reviewed_at.date()) == ("Reisen", date(2025, 4, 25))
 
 
 def test_a_choice_changed_since_the_preview_is_previewed_before_it_is_imported(admin):
@@ -137,14 +136,14 @@ def test_a_file_is_stored_in_chunks_for_its_uploader_alone_until_discarded_or_a_
     settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 0
     abandoned = Preview(admin, REGISTER)
     discarded = Preview(admin, REGISTER)
-    assert "<strong>2</strong>to add" in abandoned.page.text and Piece.objects.count() > 10
+    assert "<strong>2</strong>to add" in abandoned.page.text and UploadChunk.objects.count() > 10
     assert make.signed_in(make.admin("other@example.org")).get(abandoned.path).status_code == 404
     discarded.send(discard="")
     tasks.drop_abandoned_uploads()
     assert Upload.objects.count() == 1
     with time_machine.travel(timezone.now() + timedelta(hours=25)):
         tasks.drop_abandoned_uploads()
-    assert not Piece.objects.exists()
+    assert not UploadChunk.objects.exists()
 
 
 def test_an_upload_needs_its_csrf_token_and_one_past_the_limit_is_refused_unread(admin):

@@ -6,8 +6,8 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from attest.documents import decisions, reviews
-from attest.documents.document import Document
+from attest.documents.actions import editing, reviews, snoozes
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.models import LogEntry
 from attest.notifications import channels, notices, schedule, webhooks
@@ -63,7 +63,7 @@ def test_a_title_does_nothing_in_teams(teams):
 @pytest.mark.parametrize("key", ["é" * 1000, "x" * 750])
 def test_the_longest_titles_and_ids_fit_both_services(slack, teams, key):
     long = {"title": "&" + "𝔸" * 500, "owner": "#platform", "reviewed_at": make.ago(400), "flagged": True, "gone": True}
-    make.documents(*(Document(id=f"{n}{key}", **long) for n in range(12)))
+    make.documents(*(DocumentState(id=f"{n}{key}", **long) for n in range(12)))
     channels.add_chat("slack", "#platform", f"{slack.url}/services/x", actor=OPERATOR)
     channels.add_chat("teams", "#platform", teams.url, actor=OPERATOR)
     run()
@@ -146,7 +146,7 @@ class TestWebhooks:
     def scene(self, receiver, later):
         self.receiver, self.client = receiver, make.signed_in(make.admin())
         make.document("earlier")
-        decisions.add("handbook", actor=OPERATOR, owner=ADA, title="“Handbook”")
+        editing.add("handbook", actor=OPERATOR, owner=ADA, title="“Handbook”")
 
     def add(self, topic="everything"):
         page = self.client.post("/outbox/webhooks", {"url": f"{self.receiver.url}/hush", "topic": topic}).text
@@ -154,7 +154,7 @@ class TestWebhooks:
 
     def act(self):
         reviews.review("handbook", "still_current", actor=OPERATOR)
-        decisions.snooze("handbook", 3, actor=OPERATOR)
+        snoozes.snooze("handbook", 3, actor=OPERATOR)
         notices.announce("day 1", "checkpoint", {"size": 2})
         run()
         run()
@@ -187,7 +187,7 @@ class TestWebhooks:
         self.add()
         self.receiver.answers.append((status, {"Location": f"{self.receiver.url}/elsewhere"}, ""))
         for days in range(1, 6):
-            decisions.snooze("handbook", days, actor=OPERATOR)
+            snoozes.snooze("handbook", days, actor=OPERATOR)
         run()
         run()
         assert len(self.receiver.requests) == 1

@@ -4,9 +4,9 @@ from django.utils import timezone
 
 from attest.accounts.models import Person
 from attest.core.clock import clock
-from attest.documents import decisions, policies, register, reviews
-from attest.documents.document import Document
-from attest.documents.models import Usage
+from attest.documents import policies
+from attest.documents.actions import editing, handovers, reviews, snoozes
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.notifications import outbox, schedule
 from attest.notifications.commands import remind
@@ -30,9 +30,9 @@ def test_an_owner_without_an_account_gets_one_digest_as_text_and_html_however_of
 
 def test_of_43_lapsed_documents_the_ten_that_matter_most_are_named_and_the_rest_counted(mailbox):
     make.documents(
-        *(Document(id=f"d{n}", title=f"Page {n}", owner=ADA, reviewed_at=make.ago(400 + n)) for n in range(43))
+        *(DocumentState(id=f"d{n}", title=f"Page {n}", owner=ADA, reviewed_at=make.ago(400 + n)) for n in range(43))
     )
-    Usage.objects.create(document="d0", count=5000)
+    make.usage({"d0": 5000})
     run()
     (message,) = mailbox.messages
     assert titles(message) == [f"Page {n}" for n in (0, *range(42, 33, -1))]
@@ -55,8 +55,8 @@ def test_two_spellings_of_an_address_a_team_and_a_delegation_make_one_digest(mai
     ada, bob = make.person(), make.person(BOB)
     make.team("#platform", ada)
     bob.delegates.add(ada)
-    decisions.add("one", actor=OPERATOR, owner="Ada@Example.org")
-    decisions.add("two", actor=OPERATOR, owner=ADA)
+    editing.add("one", actor=OPERATOR, owner="Ada@Example.org")
+    editing.add("two", actor=OPERATOR, owner=ADA)
     make.lapsed("team's", "#platform")
     make.lapsed("bob's", BOB)
     make.lapsed("eve's", "eve@example.org", delegates=(ADA,))
@@ -113,10 +113,10 @@ def test_a_slow_sweep_that_posts_after_a_quick_one_has_sent_causes_no_second_dig
 
 def test_a_snooze_stops_messages_and_changes_neither_the_review_date_nor_the_status(mailbox, later):
     before = make.lapsed()
-    decisions.snooze("handbook", 30, actor=make.person().acting())
+    snoozes.snooze("handbook", 30, actor=make.person().acting())
     later(days=29)
     run()
-    after = register.get("handbook")
+    after = make.stored("handbook")
     assert not mailbox.messages
     assert (after.reviewed_at, policies.current().status(after, clock())) == (before.reviewed_at, "lapsed")
     later(days=1)
@@ -202,8 +202,8 @@ class TestEscalation:
         make.lapsed("snoozed")
         make.lapsed("handed on")
         self.weeks(3)
-        decisions.snooze("snoozed", 1, actor=OPERATOR)
-        decisions.disown("handed on", actor=OPERATOR, new_owner=BOB)
+        snoozes.snooze("snoozed", 1, actor=OPERATOR)
+        handovers.disown("handed on", actor=OPERATOR, new_owner=BOB)
         assert self.weeks(1) == [BOB]
         assert self.weeks(2) == [ADA, BOB]
         assert self.weeks(1) == [ADA, BOB, ROOT]
@@ -223,7 +223,7 @@ class TestEscalation:
 
 def test_people_with_nothing_pressing_cost_a_sweep_no_queries(mailbox, django_assert_max_num_queries):
     Person.objects.bulk_create(Person(email=f"p{n}@example.org") for n in range(50))
-    make.documents(*(Document(id=f"d{n}", owner=f"p{n}@example.org", reviewed_at=make.ago(1)) for n in range(50)))
+    make.documents(*(DocumentState(id=f"d{n}", owner=f"p{n}@example.org", reviewed_at=make.ago(1)) for n in range(50)))
     with django_assert_max_num_queries(25):
         run()
 

@@ -1,7 +1,6 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from attest.documents import register
 from attest.history.models import LogEntry
 from tests import make
 from tests.notifications.scenes import ADA, link, run
@@ -21,11 +20,11 @@ def test_a_new_owner_goes_from_the_digest_to_done_in_two_clicks_and_takes_it_bac
     page.get_by_role("link", name="Review now").click()
     page.get_by_role("button", name="Still current").click()
     page.get_by_role("heading", name="All done").wait_for()
-    assert register.get("handbook").reviewed_at > before.reviewed_at
+    assert make.stored("handbook").reviewed_at > before.reviewed_at
 
     page.get_by_role("button", name="Withdraw").click()
     page.get_by_role("heading", name="1 document to review").wait_for()
-    assert register.get("handbook").reviewed_at == before.reviewed_at
+    assert make.stored("handbook").reviewed_at == before.reviewed_at
     events = [(event.kind, event.actor, event.via) for event in LogEntry.objects.order_by("position").events()]
     assert events == [("review", ADA, "email_link"), ("withdrawal", ADA, "email_link")]
 

@@ -3,7 +3,7 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 from msgspec.structs import replace
 
-from attest.documents import decisions, register, reviews
+from attest.documents.actions import flags, handovers, reviews
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.history.models import LogEntry
@@ -53,7 +53,7 @@ def test_after_needs_changes_the_same_link_confirms_the_mended_document(url, cli
     assert 'value="still_current"' in client.get(url).text
     press(url, "still_current", seen="0")
     assert 'value="still_current"' not in client.get(url).text
-    assert not register.get("handbook").needs_changes
+    assert not make.stored("handbook").needs_changes
 
 
 def test_a_snooze_is_no_review(url, client):
@@ -63,7 +63,7 @@ def test_a_snooze_is_no_review(url, client):
 
 
 def test_the_page_says_why_a_reader_flagged_the_document(url, client):
-    decisions.flag("handbook", actor=make.person(BOB).acting(), comment="Step <3> fails.")
+    flags.flag("handbook", actor=make.person(BOB).acting(), comment="Step <3> fails.")
     page = client.get(url).text
     assert "Step &lt;3&gt; fails." in page and BOB not in page
 
@@ -82,7 +82,7 @@ def test_nothing_else_is_allowed_even_to_an_admin(url, action):
 def test_it_reaches_only_those_of_the_digests_documents_that_the_person_still_owns(url, client):
     make.admin(ADA)
     make.lapsed("newer", version="1")
-    decisions.disown("handbook", actor=OPERATOR, new_owner=BOB)
+    handovers.disown("handbook", actor=OPERATOR, new_owner=BOB)
     assert [press(url, "still_current", key).status_code for key in ("handbook", "newer")] == [403, 403]
     assert "Handbook" not in client.get(url).text
 
@@ -106,7 +106,7 @@ def test_a_changed_or_cut_key_is_refused(url, client):
 
 
 def test_when_the_text_has_changed_the_owner_is_told_keeps_the_comment_and_confirms_again(url):
-    make.documents(replace(register.get("handbook"), version="2"))
+    make.documents(replace(make.stored("handbook"), version="2"))
     response = press(url, "still_current", comment="Checked <all>")
     assert (response.status_code, events()) == (409, [])
     assert "has changed since you opened it" in response.text and "Checked &lt;all&gt;" in response.text

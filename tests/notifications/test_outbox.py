@@ -1,6 +1,6 @@
 import pytest
 
-from attest.documents import reviews
+from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.notifications import delivery, health, notices, outbox, schedule
 from attest.notifications.models import Message

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 from ir_measures import P, nDCG
 
-from attest.documents.document import Document
+from attest.documents.state import DocumentState
 from attest.retrieval import stored
 from scoring.messages import RerankRequest
 from scoring.rerank import Result
@@ -34,7 +34,7 @@ def searched(peps):
 
 def test_it_agrees_with_ir_measures_on_the_peps(attest, corpora):
     peps = [json.loads(line) for line in (corpora / "peps/documents.jsonl").read_text("utf-8").splitlines()]
-    make.documents(*(msgspec.convert(pep | {"given_class": pep["doc_class"].lower()}, Document) for pep in peps))
+    make.documents(*(msgspec.convert(pep | {"given_class": pep["doc_class"].lower()}, DocumentState) for pep in peps))
     lists = dict(searched(peps))
     qrels = {pep["id"]: {pep["id"]: 1} | dict.fromkeys(pep["superseded_by"], 2) for pep in peps}
     report = attest(

@@ -1,8 +1,8 @@
 import pytest
 
 from attest.documents import policies
+from attest.documents.actions.policy import apply_policy
 from attest.documents.models import PolicyVersion
-from attest.documents.policy_changes import apply_policy
 from attest.history.events import OPERATOR
 from attest.history.models import LogEntry
 from scoring.policy import DEFAULT_TOML

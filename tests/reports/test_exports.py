@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 from django.db import OperationalError, transaction
 
-from attest.documents import reviews
-from attest.documents.document import Document
+from attest.documents.actions import reviews
+from attest.documents.state import DocumentState
 from attest.history import reading, signing
 from attest.history.models import LogEntry
 from attest.history.proofs.checkpoints import Checkpoint, Key
@@ -43,7 +43,7 @@ def reviewed():
 def hostile():
     make.documents(
         *(
-            Document(id=f"{number:02}", title=text, updated_at=datetime(2026, 2, 3, 4, 5, tzinfo=UTC))
+            DocumentState(id=f"{number:02}", title=text, updated_at=datetime(2026, 2, 3, 4, 5, tzinfo=UTC))
             for number, text in enumerate(HOSTILE)
         )
     )

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from attest.core.clock import clock
 from attest.core.errors import Refused
-from attest.documents import decisions, policies, register, reviews
-from attest.documents.listing import listed
-from attest.documents.models import Entry
-from attest.documents.policy_changes import apply_policy
+from attest.documents import policies, storage
+from attest.documents.actions import editing, reviews, withdrawals
+from attest.documents.actions.policy import apply_policy
+from attest.documents.listing import to_listed
 from attest.history.events import OPERATOR, Actor
 from attest.history.log import writing
 from tests import make
@@ -113,8 +113,8 @@ def test_a_withdrawn_review_is_not_on_time_and_ends_no_lapse(on):
     on("06-10")
     receipt = confirm()
     on("06-20")
-    decisions.edit("policy", actor=ADA, owner="#legal")
-    reviews.withdraw("policy", receipt.event, actor=OPERATOR)
+    editing.edit("policy", actor=ADA, owner="#legal")
+    withdrawals.withdraw("policy", receipt.event, actor=OPERATOR)
     on("06-25")
     assert table("reviews", "timing", owner=ADA.email, to=date(2026, 6, 10)) == [("withdrawn",)]
     assert stretches() == [("2026-06-16", None, 10, None)]
@@ -147,7 +147,7 @@ def test_weak_reviews_are_marked(on, imported):
     for id in "abc":
         policy(id, version="1")
     confirm("a", bulk=True), confirm("b", actor=replace(ADA, via="email_link")), confirm("c")
-    make.documents(replace(register.get("c"), version="2"))
+    make.documents(replace(make.stored("c"), version="2"))
     marks = ["bulk", "by_email_link", "imported", "changed_since", "withdrawn"]
     found = {row["document"]: [mark for mark in marks if row[mark]] for row in rows("strength")}
     assert found == {"a": ["bulk"], "b": ["by_email_link"], "c": ["changed_since"], "d": ["imported"]}
@@ -173,22 +173,22 @@ def test_a_former_owner_and_one_who_owns_nothing_can_be_asked_for(on):
     policy(), make.team("#new", make.person("bob@example.org"))
     on("07-01")
     confirm()
-    decisions.edit("policy", actor=ADA, owner="#legal")
+    editing.edit("policy", actor=ADA, owner="#legal")
     assert len(stretches(owner=ADA.email)) == 1
     assert stretches(team="#new") == stretches(owner="bob@example.org") == []
 
 
 def forget(id):
     with writing(OPERATOR) as write:
-        register.forget(write, [one for one in register.load([id]).values() if not one.tracked])
+        storage.delete(write, [one for one in storage.load([id]).values() if not one.tracked])
 
 
 STEPS = [
     *(lambda id, outcome=outcome: reviews.review(id, outcome, actor=OPERATOR) for outcome in get_args(reviews.Outcome)),
     *[lambda id: confirm(id, actor=OPERATOR)] * 3,
-    lambda id: reviews.withdraw(id, register.get(id).last_review, actor=OPERATOR),
-    lambda id: decisions.edit(id, actor=OPERATOR, review_interval="10 days", owner="#ops"),
-    lambda id: make.document(id) if not register.load([id]) else make.documents(replace(register.get(id), version="2")),
+    lambda id: withdrawals.withdraw(id, make.stored(id).last_review, actor=OPERATOR),
+    lambda id: editing.edit(id, actor=OPERATOR, review_interval="10 days", owner="#ops"),
+    lambda id: make.document(id) if not storage.load([id]) else make.documents(replace(make.stored(id), version="2")),
     lambda id: apply_policy(f'review.interval = "{ord(id) - 95} weeks"', actor=OPERATOR),
     forget,
 ]
@@ -211,7 +211,7 @@ def test_the_register_of_a_past_day_is_what_the_register_was_then(time_machine):
                 for step, id in steps:
                     with suppress(Refused):
                         step(id)
-                live = [listed(one, policies.current(), clock()) for one in Entry.objects.order_by("id").documents()]
+                live = [to_listed(one, policies.current(), clock()) for one in make.everything()]
                 seen[now.date()] = msgspec.json.decode(msgspec.json.encode(live))
             lapses = rows("lapses")
             for day, then in seen.items():

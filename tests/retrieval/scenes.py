@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from hypothesis import strategies as st
 
-from attest.documents.document import Document
+from attest.documents.state import DocumentState
 from scoring.messages import FactorsRequest, RerankRequest
 from scoring.rerank import KINDS, Result
 
@@ -18,7 +18,7 @@ moments = st.none() | st.integers(-50, 20_000).map(lambda hours: NOON - timedelt
 def _documents(document_id):
     later = IDS[IDS.index(document_id) + 1 :] or ["missing"]
     return st.builds(
-        Document,
+        DocumentState,
         id=st.just(document_id),
         url=st.sampled_from(["", *URLS]),
         aliases=st.lists(st.sampled_from([*URLS, "b"]), max_size=2).map(tuple),

@@ -8,10 +8,11 @@ import time_machine
 from django.db import transaction
 from hypothesis import given, settings
 
-from attest.documents import register, reviews
-from attest.documents.document import Document
-from attest.documents.models import Traffic, Usage
-from attest.documents.policy_changes import apply_policy
+from attest.documents import storage
+from attest.documents.actions import reviews
+from attest.documents.actions.policy import apply_policy
+from attest.documents.models import Traffic
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import head, writing
 from attest.retrieval import stored, usage_counts
@@ -28,10 +29,10 @@ IDS = ["SEC-2018-03", "tiers-proposal", "vpn-2019", "nobody"]
 def api(db):
     reviewed = {"approval_state": "approved", "reviewed_at": datetime(2026, 2, 11, tzinfo=UTC)}
     make.documents(
-        Document(id="SEC-2018-03", title="Secret title", owner="ada@example.org", **reviewed),
-        Document(id="tiers-proposal", approval_state="draft"),
-        Document(id="vpn-2019", superseded_by=("vpn-2025",)),
-        Document(id="vpn-2025", url="https://wiki.example.org/vpn", given_class="pricing", updated_at=scenes.NOON),
+        DocumentState(id="SEC-2018-03", title="Secret title", owner="ada@example.org", **reviewed),
+        DocumentState(id="tiers-proposal", approval_state="draft"),
+        DocumentState(id="vpn-2019", superseded_by=("vpn-2025",)),
+        DocumentState(id="vpn-2025", url="https://wiki.example.org/vpn", given_class="pricing", updated_at=scenes.NOON),
     )
     return make.api("factors:read")
 
@@ -171,7 +172,7 @@ def test_known_at_gives_the_revision_and_the_day_of_that_moment(db):
 
 
 def test_a_replay_reads_only_the_documents_that_it_needs(api, monkeypatch):
-    make.documents(*(Document(id=f"page-{number}") for number in range(50)))
+    make.documents(*(DocumentState(id=f"page-{number}") for number in range(50)))
     make.document("later")
     present, read, decode = stored.load(), [], stored.decode
     monkeypatch.setattr(stored, "load", lambda: present)
@@ -191,7 +192,7 @@ def test_the_server_a_replay_and_a_client_that_follows_deltas_agree(db, history,
         for step in history:
             make.documents(*filter(None, step.values()))
             with writing(OPERATOR) as write:
-                register.forget(write, register.load([key for key in step if not step[key]]).values())
+                storage.delete(write, storage.load([key for key in step if not step[key]]).values())
             news = msgspec.json.decode(api.get(f"/api/v1/snapshot?since={copy.revision}").content, type=Changes)
             copy.advance(news.revision, news.documents, news.forgotten, news.policy)
             answers[head().revision] = answer = served(request_)
@@ -211,6 +212,6 @@ def test_counts_go_to_the_resolved_document_and_add_up(api, monkeypatch):
         usage_counts.save(lambda requests, snapshot: seen.extend(requests))
         report = {"asked": 10, "unknown": 2, "documents": {"vpn-2025": 5, "vpn-2019": 3, "nobody": 1, "\0": 1}}
         assert post(api, "usage", **report).status_code == 204
-    assert dict(Usage.objects.values_list()) == {"vpn-2025": 7, "vpn-2019": 3}
+    assert make.usage_counts() == {"vpn-2025": 7, "vpn-2019": 3}
     assert list(Traffic.objects.values_list()) == [(date(2026, 3, 1), 14, 3)]
     assert [request.query for request in seen] == ["vpn"]

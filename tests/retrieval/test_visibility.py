@@ -7,11 +7,12 @@ import pytest
 import time_machine
 
 from attest.accounts.models import Person
-from attest.documents import register
-from attest.documents.document import Document
+from attest.core import bulk
+from attest.documents import storage
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import head, writing
-from attest.retrieval import usage_counts, visibility
+from attest.retrieval import usage_counts
 from scoring.tally import Tally
 from tests import make
 
@@ -25,11 +26,13 @@ KEYS = [SECRET_URL, "nobody", "archived#c1", "vpn-2019", "handbook"]
 def member(db):
     """Nobody tracks `secret-plan`, and its wiki has retired `archived`, so a member sees neither."""
     make.documents(
-        Document(id="secret-plan", url=SECRET_URL, given_class="pricing", updated_at=EDITED, owner="#hr", family="f"),
-        Document(id="archived", approval_state="retired", version_state="superseded", family="g"),
-        Document(id="vpn-2019", superseded_by=("secret-plan", "vpn-2025")),
-        Document(id="vpn-2025", approval_state="draft"),
-        Document(id="handbook", approval_state="approved", reviewed_at=EDITED, family="g"),
+        DocumentState(
+            id="secret-plan", url=SECRET_URL, given_class="pricing", updated_at=EDITED, owner="#hr", family="f"
+        ),
+        DocumentState(id="archived", approval_state="retired", version_state="superseded", family="g"),
+        DocumentState(id="vpn-2019", superseded_by=("secret-plan", "vpn-2025")),
+        DocumentState(id="vpn-2025", approval_state="draft"),
+        DocumentState(id="handbook", approval_state="approved", reviewed_at=EDITED, family="g"),
     )
     return make.api("factors:read", user=make.person())
 
@@ -140,7 +143,7 @@ def test_a_replay_hides_what_is_hidden_today_and_what_no_longer_exists(member, s
     make.document("deleted", approval_state="draft")
     moments = [{"revision": head().revision}, {"known_at": datetime.now(UTC).isoformat()}]
     with time_machine.travel(datetime(2100, 1, 1, tzinfo=UTC)), writing(OPERATOR) as write:
-        register.forget(write, register.load(["deleted"]).values())
+        storage.delete(write, storage.load(["deleted"]).values())
 
     for moment in moments:
         request = {"ids": [SECRET_URL, "deleted", "vpn-2019"], "explain": True, **moment}
@@ -153,7 +156,7 @@ def test_a_replay_hides_what_is_hidden_today_and_what_no_longer_exists(member, s
 
 def test_many_documents_are_checked_in_several_queries(member, monkeypatch):
     expected = post(member, "factors", ids=KEYS, explain=True)
-    monkeypatch.setattr(visibility, "IDS_PER_QUERY", 2)
+    monkeypatch.setattr(bulk, "SHORT_LIST", 2)
     assert post(member, "factors", ids=KEYS, explain=True) == expected
 
 

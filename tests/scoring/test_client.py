@@ -12,13 +12,15 @@ from django.db import OperationalError
 
 from attest.accounts.actions import tokens
 from attest.accounts.models import Token
-from attest.documents import register, reviews
-from attest.documents.document import Document
-from attest.documents.models import Traffic, Usage
-from attest.documents.policy_changes import apply_policy
+from attest.documents import storage
+from attest.documents.actions import reviews
+from attest.documents.actions.policy import apply_policy
+from attest.documents.models import Traffic
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import writing
 from attest.history.models import Commit
+from attest.retrieval import api as retrieval_api
 from attest.retrieval import stored
 from scoring.client import AsyncClient, Client, TokenRefused, Unreachable
 from scoring.errors import Refused
@@ -28,11 +30,11 @@ from tests.services import ROOT, free_port, wait_until
 
 @pytest.fixture
 def access(live_server, monkeypatch):
-    monkeypatch.setattr(register, "BATCH", 2)
+    monkeypatch.setattr(retrieval_api, "DOCUMENTS_PER_CHUNK", 2)
     make.documents(
-        Document(id="draft", approval_state="draft"),
-        Document(id="old", superseded_by=("new",)),
-        Document(id="new", url="https://wiki.example.org/new"),
+        DocumentState(id="draft", approval_state="draft"),
+        DocumentState(id="old", superseded_by=("new",)),
+        DocumentState(id="new", url="https://wiki.example.org/new"),
     )
     return live_server.url, tokens.create("search", ["factors:read"], actor=OPERATOR)
 
@@ -61,7 +63,7 @@ def test_it_follows_documents_the_policy_and_departures(attest):
     apply_policy("states.draft = 0.5", actor=OPERATOR)
     reviews.review("old", "approve", actor=OPERATOR)
     with writing(OPERATOR) as write:
-        register.forget(write, [register.get("new")])
+        storage.delete(write, [make.stored("new")])
     wait_until(lambda: attest.factors(["new"]).unknown)
     assert attest.factors(["draft", "old"]).factors == {"draft": 0.5, "old": 1.1}
     assert attest.factors(["draft", "old", "new"], revision=first.revision, as_of=first.as_of) == first
@@ -120,7 +122,7 @@ def test_ids_that_match_nothing_give_one_warning_and_are_counted(attest, caplog)
     attest.close()
     (warning,) = warnings(caplog)
     assert "'uuid-1'" in warning
-    assert list(Usage.objects.values_list()) == [("new", 1)]
+    assert make.usage_counts() == {"new": 1}
     assert list(Traffic.objects.values_list("asked", "unknown")) == [(5, 4)]
 
 

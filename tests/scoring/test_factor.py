@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from attest.documents.document import Document
-from attest.documents.reviews import reviewed
+from attest.documents.actions.reviews import apply_outcome
+from attest.documents.state import DocumentState
+from attest.history.events import OPERATOR
 from scoring.clock import Clock
 from scoring.factor import explain, factor
 from scoring.facts import Facts
@@ -22,7 +23,7 @@ zones = st.sampled_from([None, UTC, ZoneInfo("Pacific/Auckland")])
 moments = st.datetimes(timezones=zones) | st.integers(-2, 900).map(lambda days: ago(days))
 profiles = st.sampled_from(list(POLICY.profiles))
 documents = st.builds(
-    Document,
+    DocumentState,
     id=st.just("a"),
     doc_class=st.sampled_from([*POLICY.profile().classes, "policy", "unknown"]),
     updated_at=st.none() | moments,
@@ -81,12 +82,12 @@ def test_an_attested_factor_ignores_updated_at(document, updated_at):
 def test_at_the_click_still_current_never_lowers_a_factor(document, profile):
     if document.approval_state in ("draft", "retired"):
         document = replace(document, approval_state=None)
-    assert of(reviewed(document, "still_current", CLOCK.now, CLOCK.today), profile) >= of(document, profile)
+    assert of(apply_outcome(document, "still_current", CLOCK.now, OPERATOR, ()), profile) >= of(document, profile)
 
 
 @given(documents, profiles)
 def test_at_the_click_needs_changes_never_raises_a_factor(document, profile):
-    assert of(reviewed(document, "needs_changes", CLOCK.now, CLOCK.today), profile) <= of(document, profile)
+    assert of(apply_outcome(document, "needs_changes", CLOCK.now, OPERATOR, ()), profile) <= of(document, profile)
 
 
 @given(documents, documents)

@@ -1,8 +1,9 @@
 import pytest
 
 from attest.core.errors import Conflict
-from attest.documents import decisions, policies, register
-from attest.documents.document import Document
+from attest.documents import policies
+from attest.documents.actions import editing
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.history.models import LogEntry
@@ -18,7 +19,7 @@ RULES = Rule(doc_class="draft", space="lab"), Rule(doc_class="runbook", space="o
 @pytest.fixture(autouse=True)
 def classed(db):
     apply_rules(RULES, based_on=(), actor=OPERATOR)
-    make.documents(*(Document(id=f"{space}-{n}", space=space) for space in ("lab", "ops") for n in range(4)))
+    make.documents(*(DocumentState(id=f"{space}-{n}", space=space) for space in ("lab", "ops") for n in range(4)))
     audit.draw("draft")
     audit.draw("runbook")
 
@@ -41,7 +42,7 @@ def test_the_interval_is_wilsons(right, size, interval):
 
 
 def test_a_sample_is_random_and_leaves_out_what_was_judged():
-    make.documents(*(Document(id=f"page-{number:03}") for number in range(200)))
+    make.documents(*(DocumentState(id=f"page-{number:03}") for number in range(200)))
     samples = []
     for _ in range(2):
         assert audit.draw("unknown") == 20
@@ -62,15 +63,15 @@ def test_a_confirmation_changes_nothing_and_a_correction_is_a_logged_edit():
     assert (event.kind, event.after) == ("edited", {"given_class": "security_standard"})
     with pytest.raises(Conflict, match="judged already"):
         judge(lab_1="policy")
-    assert register.get("lab-1").doc_class == "security_standard"
+    assert make.stored("lab-1").doc_class == "security_standard"
 
 
 def test_undo_hands_the_document_back_to_the_rules_but_keeps_a_later_decision():
     judge(lab_0="policy", lab_1="policy")
-    decisions.edit("lab-1", given_class="pricing", actor=OPERATOR)
+    editing.edit("lab-1", given_class="pricing", actor=OPERATOR)
     for key in "lab-0", "lab-1":
         audit.undo(key, actor=OPERATOR)
-    assert [register.get(key).given_class for key in ("lab-0", "lab-1")] == ["", "pricing"]
+    assert [make.stored(key).given_class for key in ("lab-0", "lab-1")] == ["", "pricing"]
     assert not judged()
 
 
@@ -92,7 +93,7 @@ def test_verdicts_count_only_while_the_rules_give_the_class_that_was_judged():
     judge(lab_0="draft", lab_1="policy", ops_0="runbook")
     apply_rules(RULES[1:], based_on=RULES, actor=OPERATOR)
     assert [case.document.id for case in judged()] == ["ops-0"]
-    assert register.get("lab-1").doc_class == "policy"
+    assert make.stored("lab-1").doc_class == "policy"
 
 
 def test_the_page_asks_about_one_document_until_it_is_judged_or_skipped():

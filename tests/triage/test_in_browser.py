@@ -1,9 +1,7 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from attest.documents import register
-from attest.documents.document import Document
-from attest.documents.models import Usage
+from attest.documents.state import DocumentState
 from tests import make
 
 TITLES = [
@@ -21,10 +19,13 @@ def check(page):
 
 def test_a_new_admin_classes_audits_and_tracks_a_corpus(visit):
     make.documents(
-        *(Document(id=f"wiki/{n}", title=title, space="ALL", updated_at=make.ago(n)) for n, title in enumerate(TITLES)),
-        Document(id="wiki/queue", title="Restart the queue", space="OPS"),
+        *(
+            DocumentState(id=f"wiki/{n}", title=title, space="ALL", updated_at=make.ago(n))
+            for n, title in enumerate(TITLES)
+        ),
+        DocumentState(id="wiki/queue", title="Restart the queue", space="OPS"),
     )
-    Usage.objects.bulk_create([Usage(document="wiki/queue", count=90), Usage(document="wiki/6", count=10)])
+    make.usage({"wiki/queue": 90, "wiki/6": 10})
     page = visit(make.admin(), "/triage")
 
     page.get_by_role("button", name="Preview the ticked rules").click()
@@ -46,7 +47,7 @@ def test_a_new_admin_classes_audits_and_tracks_a_corpus(visit):
             page.keyboard.press(key)
     expect(page.get_by_text("Security standard taken for Draft")).to_be_visible()
     expect(page.get_by_text("2 of 3")).to_be_visible()
-    assert register.get(corrected).doc_class == "security_standard"
+    assert make.stored(corrected).doc_class == "security_standard"
     check(page)
 
     page.get_by_role("link", name="Documents that matter").click()

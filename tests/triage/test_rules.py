@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attest.documents import policies, policy_changes, register
-from attest.documents.document import Document
+from attest.documents import policies, storage
+from attest.documents.actions import policy as policy_changes
+from attest.documents.actions.policy import apply_policy
 from attest.documents.models import PolicyVersion
-from attest.documents.policy_changes import apply_policy
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import writing
 from attest.triage import survey
@@ -26,10 +27,10 @@ OPS = Rule(doc_class="runbook", space="ops")
 @pytest.fixture
 def admin(db):
     make.documents(
-        Document(id="plan", title="Draft: failover plan", space="OPS"),
-        Document(id="restart", title="Restart the queue", space="OPS"),
-        Document(id="keys", title="Draft keys", given_class="security_standard"),
-        Document(id="lunch", title="Lunch", space="HR", path="office/lunch.md"),
+        DocumentState(id="plan", title="Draft: failover plan", space="OPS"),
+        DocumentState(id="restart", title="Restart the queue", space="OPS"),
+        DocumentState(id="keys", title="Draft keys", given_class="security_standard"),
+        DocumentState(id="lunch", title="Lunch", space="HR", path="office/lunch.md"),
     )
     return make.signed_in(make.admin())
 
@@ -51,13 +52,13 @@ def press(client, page, **fields):
     ],
 )
 def test_a_rule_catches_what_meets_all_its_conditions_in_any_letter_case(conditions, caught):
-    page = Document(id="a", title="Restart the queue", space="OPS", path="runbooks/queue.md", template="How-to")
+    page = DocumentState(id="a", title="Restart the queue", space="OPS", path="runbooks/queue.md", template="How-to")
     assert class_by([Rule(doc_class="runbook", **conditions)], page) == ("runbook" if caught else "unknown")
 
 
 def test_a_pattern_that_would_hang_a_backtracking_matcher_is_answered():
     assert (
-        class_by([Rule(doc_class="draft", title_pattern="^(a+)+$")], Document(id="a", title="a" * 2000 + "!"))
+        class_by([Rule(doc_class="draft", title_pattern="^(a+)+$")], DocumentState(id="a", title="a" * 2000 + "!"))
         == "unknown"
     )
 
@@ -89,12 +90,12 @@ def test_a_pattern_that_would_hang_a_backtracking_matcher_is_answered():
     ],
 )
 def test_starter_rules_go_by_what_a_page_is_and_not_by_what_it_mentions(title, doc_class):
-    assert class_by(STARTERS, Document(id="a", title=title)) == doc_class
+    assert class_by(STARTERS, DocumentState(id="a", title=title)) == doc_class
 
 
 def test_starter_rules_hold_back_none_of_the_published_standards(corpora):
     for name in ("peps", "eips"):
-        pages = msgspec.json.Decoder(Document).decode_lines((corpora / name / "documents.jsonl").read_bytes())
+        pages = msgspec.json.Decoder(DocumentState).decode_lines((corpora / name / "documents.jsonl").read_bytes())
         assert len(pages) > 700
         assert not [page.title for page in pages if class_by(STARTERS, page) in ("draft", "meeting_notes")]
 
@@ -146,7 +147,7 @@ def test_a_preview_saves_nothing_and_applying_moves_what_it_showed(admin):
     assert not PolicyVersion.objects.exists()
     for _ in "double", "click":
         assert press(admin, page, apply="").status_code == 302
-    assert [register.get(key).doc_class for key in ("plan", "restart", "lunch")] == ["draft", "runbook", "unknown"]
+    assert [make.stored(key).doc_class for key in ("plan", "restart", "lunch")] == ["draft", "runbook", "unknown"]
     assert PolicyVersion.objects.get().author == "root@example.org"
     assert "Starter rules" not in admin.get("/triage").text
 
@@ -185,15 +186,15 @@ def test_titles_are_matched_before_the_lock_and_again_only_if_they_change_meanwh
         return class_by(rules, document)
 
     def writing_after_an_import(actor):
-        make.documents(Document(id="new", title="Draft: menu"), Document(id="plan", title="Failover plan"))
+        make.documents(DocumentState(id="new", title="Draft: menu"), DocumentState(id="plan", title="Failover plan"))
         matched.clear()
         return writing(actor)
 
-    monkeypatch.setattr(register, "class_by", noting)
+    monkeypatch.setattr(storage, "class_by", noting)
     monkeypatch.setattr(policy_changes, "writing", writing_after_an_import)
     apply_rules((DRAFTS, OPS), based_on=(), actor=OPERATOR)
     assert sorted(matched) == ["new", "plan"]
-    classes = [register.get(key).doc_class for key in ("new", "plan", "restart", "keys")]
+    classes = [make.stored(key).doc_class for key in ("new", "plan", "restart", "keys")]
     assert classes == ["draft", "unknown", "runbook", "security_standard"]
 
 
@@ -208,9 +209,9 @@ def test_another_admins_changes_are_never_overwritten(admin):
 
 
 def test_the_register_is_surveyed_again_only_when_the_rules_or_one_document_in_a_hundred_have_changed(db):
-    make.documents(*(Document(id=f"page-{number}") for number in range(200)))
+    make.documents(*(DocumentState(id=f"page-{number}") for number in range(200)))
     first = survey.current()
-    make.documents(Document(id="a"), Document(id="b"))
+    make.documents(DocumentState(id="a"), DocumentState(id="b"))
     assert survey.current() == first
     make.document("c", space="ops")
     assert survey.current().total == 203

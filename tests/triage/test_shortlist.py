@@ -4,10 +4,10 @@ from datetime import timedelta
 import pytest
 
 from attest.core.clock import clock
-from attest.documents import policies, register
-from attest.documents.document import Document
-from attest.documents.models import Entry, Usage
-from attest.documents.queue import queue
+from attest.documents import permissions, policies
+from attest.documents.models import Document
+from attest.documents.queue import build_queue
+from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.triage import shortlist, survey
 from tests import make
@@ -18,11 +18,11 @@ PATH = "/triage/documents"
 @pytest.fixture
 def admin(db):
     make.documents(
-        Document(id="notes", given_class="meeting_notes", updated_at=make.ago(1)),
-        Document(id="lunch"),
-        Document(id="old-runbook", given_class="runbook", updated_at=make.ago(900)),
-        Document(id="runbook", given_class="runbook", updated_at=make.ago(9), owner="#ops"),
-        Document(id="standard", given_class="security_standard"),
+        DocumentState(id="notes", given_class="meeting_notes", updated_at=make.ago(1)),
+        DocumentState(id="lunch"),
+        DocumentState(id="old-runbook", given_class="runbook", updated_at=make.ago(900)),
+        DocumentState(id="runbook", given_class="runbook", updated_at=make.ago(9), owner="#ops"),
+        DocumentState(id="standard", given_class="security_standard"),
     )
     make.lapsed("handbook")
     return make.signed_in(make.admin())
@@ -33,7 +33,7 @@ def listed(page):
 
 
 def retrieved(**counts):
-    Usage.objects.bulk_create(Usage(document=key, count=count) for key, count in counts.items())
+    make.usage(counts)
 
 
 def test_with_no_usage_the_list_goes_by_class_and_then_by_the_last_edit(admin):
@@ -64,7 +64,7 @@ def test_the_ticked_rows_are_assigned_and_tracked_in_one_step(admin):
     rows = {"shown": ["standard", "runbook", "lunch", "notes"], "row_owner": ["Ines@Example.org", "#ops", "", ""]}
     form = rows | {"selected": ["standard", "runbook", "lunch"], "owner": "ada@example.org", "per_week": 5}
     page = admin.post(PATH, form, follow=True)
-    assert [register.get(key).owner for key in rows["shown"]] == ["ines@example.org", "#ops", "ada@example.org", ""]
+    assert [make.stored(key).owner for key in rows["shown"]] == ["ines@example.org", "#ops", "ada@example.org", ""]
     assert listed(page) == ["old-runbook", "notes"]
     assert "stands in for 1 of them" in page.text
     assert "tracked already" in admin.post(PATH, form, follow=True).text
@@ -75,22 +75,24 @@ def test_a_bad_owner_tracks_nothing_and_loses_nothing_typed(admin):
     page = admin.post(PATH, {"shown": ["standard", "lunch"], "row_owner": owners, "all": "", "per_week": 5})
     assert "names several people" in page.text
     assert [owner for *_, owner, selected in page.context["rows"] if selected] == owners
-    assert Entry.objects.tracked().count() == 1
+    assert Document.objects.tracked().count() == 1
 
 
 def test_first_reviews_are_spread_for_each_owner_around_those_already_asked_for(db):
     today, keys = clock().today, [f"page-{number:02}" for number in range(50)]
-    make.documents(*(Document(id=key) for key in [*keys, "other"]))
+    make.documents(*(DocumentState(id=key) for key in [*keys, "other"]))
     shortlist.track(dict.fromkeys(keys[:7], "ada@example.org"), 5, today, actor=OPERATOR)
     shortlist.track(dict.fromkeys(keys[7:], "ADA@example.org") | {"other": "bo@example.org"}, 5, today, actor=OPERATOR)
-    days = Counter(register.get(key).first_review_on for key in keys)
+    days = Counter(make.stored(key).first_review_on for key in keys)
     assert days == {today + timedelta(weeks=week): 5 for week in range(10)}
-    assert [item.document.id for item in queue(Entry.objects.answered_by("ada@example.org"), today)] == keys[:5]
-    assert register.get("other").first_review_on == today
+    assert [item.document.public_id for item in build_queue(permissions.answered_by("ada@example.org"), today)] == keys[
+        :5
+    ]
+    assert make.stored("other").first_review_on == today
 
 
 def test_the_pages_take_the_same_few_queries_however_long_the_list(admin, django_assert_max_num_queries):
-    make.documents(*(Document(id=f"page-{number}") for number in range(500)))
+    make.documents(*(DocumentState(id=f"page-{number}") for number in range(500)))
     retrieved(**{f"page-{number}": number for number in range(500)})
     survey.current()
     for path in "/triage", "/triage/audit", f"{PATH}?top=400":

@@ -8,68 +8,73 @@ from attest.accounts.access import SignedIn
 from attest.core.clock import clock
 from attest.core.forms import shown_on
 from attest.core.template_tags import document_path
-from attest.documents import decisions, policies, register, reviews
-from attest.documents.authority import authorise, may_decide
-from attest.documents.document import Document
-from attest.documents.factor_chart import factor_chart
+from attest.documents import permissions, policies, timeline
+from attest.documents.actions import editing
+from attest.documents.factor_chart import factor_chart, recent_periods
 from attest.documents.forms import AddForm, EditForm, SearchForm
-from attest.documents.listing import Search, listed
-from attest.documents.models import Entry, Link
-from attest.documents.queue import is_snoozed, queue
-from attest.documents.timeline import LATEST, timeline
-from attest.documents.views import badges
+from attest.documents.models import Document
+from attest.documents.queue import build_queue
+from attest.documents.search import Page, Search, search_page
+from attest.documents.views.badges import badge_path
 from scoring.factor import explain
 
-QUEUE_ROWS, REGISTER_ROWS = 20, 40
+QUEUE_ROWS = 20
+REGISTER_ROWS = 40
+MAX_PREDECESSORS = 20
 
 
 @require_safe
 def my_queue(request: SignedIn) -> HttpResponse:
-    items = queue(Entry.objects.answered_by(request.user.email), clock().today)
-    snoozed = "snoozed" in request.GET
-    shown = [item for item in items if item.snoozed == snoozed]
+    items = build_queue(permissions.answered_by(request.user.email), clock().today)
+    waiting = [item for item in items if not item.snoozed]
+    snoozed = [item for item in items if item.snoozed]
+    shown = snoozed if "snoozed" in request.GET else waiting
     context = {
         "rows": shown[:QUEUE_ROWS],
         "more": len(shown[QUEUE_ROWS:]),
-        "snoozed": snoozed,
-        "waiting_count": sum(not item.snoozed for item in items),
-        "snoozed_count": sum(item.snoozed for item in items),
-        "nothing_tracked": not items and not Entry.objects.tracked().exists(),
+        "snoozed": "snoozed" in request.GET,
+        "waiting_count": len(waiting),
+        "snoozed_count": len(snoozed),
+        "nothing_tracked": not items and not Document.objects.tracked().exists(),
     }
     return render(request, "documents/queue.html", context)
 
 
 @require_safe
-def search(request: SignedIn) -> HttpResponse:
-    form, now, policy = SearchForm(request.GET), clock(), policies.current()
-    found, after = list[Document](), None
+def register(request: SignedIn) -> HttpResponse:
+    today = clock().today
+    form = SearchForm(request.GET)
+    page = Page([], None)
     if form.is_valid():
         with shown_on(form):
-            asked = Search(**form.cleaned_data, limit=REGISTER_ROWS)
-            found, after = asked.page(Entry.objects.visible_to(request.user), now.today)
-    context = {"form": form, "documents": [listed(document, policy, now) for document in found], "after": after}
-    return render(request, "documents/register.html", context)
+            search = Search(**form.cleaned_data, limit=REGISTER_ROWS)
+            page = search_page(search, permissions.visible_to(request.user), today)
+    rows = [(document, document.status(today)) for document in page.documents]
+    return render(request, "documents/register.html", {"form": form, "rows": rows, "after": page.next})
 
 
 @require_safe
 def detail(request: SignedIn) -> HttpResponse:
-    document, now, policy = _asked_for(request), clock(), policies.current()
-    visible, moments = Entry.objects.visible_to(request.user), timeline(document)
-    replaced = Link.objects.filter(kind=Link.Kind.SUCCESSOR, value=document.id).values("document")
-    successors = {one.id: one.name for one in visible.filter(id__in=document.superseded_by).documents()}
+    visible = permissions.visible_to(request.user)
+    document = permissions.get_document(request.GET.get("id", ""), visible, "id")
+    now = clock()
+    policy = policies.current()
+    periods = recent_periods(document, now.now)
+    state = periods[-1].state
+    entries = timeline.build_timeline(document, request.user)
     context = {
         "document": document,
-        "why": explain(document, policy, policy.profile(), now),
-        "interval": policy.interval(document),
-        "chart": factor_chart(document, policy, now),
-        "timeline": moments,
-        "timeline_is_cut": len(moments) == LATEST,
-        "successors": [(key, successors.get(key, key)) for key in document.superseded_by],
-        "predecessors": visible.filter(id__in=replaced)[:20].documents(),
-        "may_decide": may_decide(request.user.acting(), document),
-        "seen": reviews.mark(document),
-        "snoozed": is_snoozed(document, now.today),
-        "badge": badges.path(document),
+        "state": state,
+        "why": explain(state, policy, policy.profile(), now),
+        "interval": policy.interval(state),
+        "chart": factor_chart(periods, policy, now),
+        "timeline": entries,
+        "timeline_is_cut": len(entries) == timeline.MAX_ENTRIES,
+        "successors": visible.filter(predecessions__document=document).order_by("predecessions"),
+        "predecessors": visible.filter(successions__successor=document)[:MAX_PREDECESSORS],
+        "may_decide": permissions.may_decide(request.user.acting(), document),
+        "snoozed": document.is_snoozed(now.today),
+        "badge": badge_path(document),
         "typed": request.session.pop("typed", {}),
     }
     return render(request, "documents/document.html", context)
@@ -80,23 +85,24 @@ def add(request: SignedIn) -> HttpResponse:
     if form.is_valid():
         with shown_on(form):
             fields = dict(form.cleaned_data)
-            added = decisions.add(fields.pop("id") or fields["url"], actor=request.user.acting(), **fields)
-            return redirect(document_path(added.id))
+            public_id = fields.pop("id") or fields["url"]
+            editing.add(public_id, actor=request.user.acting(), **fields)
+            return redirect(document_path(public_id))
     return render(request, "documents/edit.html", {"form": form})
 
 
 def edit(request: SignedIn) -> HttpResponse:
-    document = _asked_for(request)
-    authorise(request.user.acting(), document)
-    form = EditForm(request.POST or None, initial={field: getattr(document, field) for field in EditForm.base_fields})
+    document = permissions.get_document(request.GET.get("id", ""), permissions.visible_to(request.user), "id")
+    permissions.authorise(request.user.acting(), document)
+    initial = {field: getattr(document, field) for field in EditForm.base_fields}
+    initial["owner"] = document.owner_name
+    form = EditForm(request.POST or None, initial=initial)
     if form.is_valid():
         with shown_on(form):
             changed = {field: form.cleaned_data[field] for field in form.changed_data}
-            decisions.edit(document.id, actor=request.user.acting(), **changed)
-            in_sight = Entry.objects.visible_to(request.user).filter(id=document.id).exists()
-            return redirect(document_path(document.id) if in_sight else "register")
+            editing.edit(document.public_id, actor=request.user.acting(), **changed)
+            # An untracked document that is given away goes out of sight.
+            if not permissions.visible_ids(request.user, [document.public_id]):
+                return redirect("register")
+            return redirect(document_path(document.public_id))
     return render(request, "documents/edit.html", {"form": form, "document": document})
-
-
-def _asked_for(request: SignedIn) -> Document:
-    return register.get(request.GET.get("id", ""), Entry.objects.visible_to(request.user), "id")

@@ -30,6 +30,7 @@ from attest.accounts.views import reload_with_message
 from attest.core.clock import clock
 from attest.core.forms import shown_on
 from attest.documents import owners
+from attest.documents.actions import handovers
 from attest.documents.owners import Holding
 
 PAGE_SIZE = 50
@@ -108,14 +109,14 @@ def person_detail(request: SignedIn) -> HttpResponse:
         hand_over_form = HandOverForm(request.POST)
         if hand_over_form.is_valid():
             with shown_on(hand_over_form):
-                count = owners.hand_over(person.email, hand_over_form.cleaned_data["heir"], actor=actor)
+                count = handovers.hand_over(person.email, hand_over_form.cleaned_data["new_owner"], actor=actor)
                 return reload_with_message(request, f"Documents handed over: {count}.")
 
     elif action == "deactivate":
         deactivate_form = DeactivateForm(request.POST, auto_id=deactivate_form.auto_id)
         if deactivate_form.is_valid():
             with shown_on(deactivate_form):
-                count = owners.deactivate(person, deactivate_form.cleaned_data["heir"], actor=actor)
+                count = handovers.deactivate(person, deactivate_form.cleaned_data["new_owner"], actor=actor)
                 return _reload_if_still_admin(request, f"Deactivated. Documents handed over: {count}.")
 
     elif action == "reactivate":
@@ -189,7 +190,7 @@ def team_detail(request: SignedIn) -> HttpResponse:
         hand_over_form = HandOverForm(request.POST)
         if hand_over_form.is_valid():
             with shown_on(hand_over_form):
-                count = owners.hand_over(name, hand_over_form.cleaned_data["heir"], actor=actor)
+                count = handovers.hand_over(name, hand_over_form.cleaned_data["new_owner"], actor=actor)
                 return reload_with_message(request, f"Documents handed over: {count}.")
 
     context = {

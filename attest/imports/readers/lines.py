@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from attest.core.errors import TooLarge
-from attest.documents.document import MAX_DOCUMENTS
+from attest.documents.limits import MAX_DOCUMENTS
 
 CHUNK_LENGTH = 1024 * 1024
 # The start of a line that holds more than separators.

@@ -5,8 +5,6 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from attest.accounts.models import Person
-
 
 class Kind(models.TextChoices):
     GIT = "git", "Git repository"
@@ -87,21 +85,8 @@ class Run(models.Model):
     problem_count = models.IntegerField(default=0)
 
 
-class Upload(models.Model):
-    """A table that waits to be confirmed. It is kept here because web workers share nothing else."""
+class Source(models.Model):
+    """Somewhere that records come from. A folder's `location` keeps two folders of one name apart."""
 
-    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
-    name = models.CharField(max_length=255)
-    at = models.DateTimeField(default=timezone.now)
-
-
-class Piece(models.Model):
-    upload = models.ForeignKey(Upload, models.CASCADE, related_name="pieces")
-    data = models.BinaryField()
-
-
-class Match(models.Model):
-    """The owner that an admin gave for a name in a table, so that next month's table is read the same way."""
-
-    name = models.CharField(max_length=254, primary_key=True)
-    owner = models.CharField(max_length=254)
+    name = models.CharField(max_length=200, unique=True)
+    location = models.TextField(blank=True)

@@ -1,0 +1,21 @@
+from attest.documents.models.documents import Document, DocumentQuerySet, has_status
+from attest.documents.models.relations import Delegation, DocumentKey, Succession
+from attest.documents.models.reviews import Flag, Review
+from attest.documents.models.revisions import FormerKey, PolicyVersion, Revision
+from attest.documents.models.usage import Traffic, Usage
+
+__all__ = [
+    "Delegation",
+    "Document",
+    "DocumentKey",
+    "DocumentQuerySet",
+    "Flag",
+    "FormerKey",
+    "PolicyVersion",
+    "Review",
+    "Revision",
+    "Succession",
+    "Traffic",
+    "Usage",
+    "has_status",
+]

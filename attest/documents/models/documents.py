@@ -1,0 +1,153 @@
+from collections.abc import Collection
+from datetime import date, timedelta
+from typing import Self, cast, get_args
+
+from django.db import models
+from django.db.models import Q
+
+from attest.accounts.models import Owner
+from attest.core import bulk
+from attest.core.fields import KeyField
+from scoring.facts import DUE_SOON_DAYS, UNKNOWN_CLASS, ApprovalState, Status, VersionState, status_by_due_date
+
+BASE_STATUSES = ["retired", "draft", "needs_changes", "untracked", "never_reviewed", "current"]
+
+
+def has_status(status: Status, today: date) -> Q:
+    """`Document.status` as a condition. tests/documents/test_models.py holds the two together."""
+    soon = today + timedelta(DUE_SOON_DAYS)
+    confirmed = Q(tracked=True, base_status="current")
+    if status == "lapsed":
+        return confirmed & Q(due_on__lt=today)
+    if status == "due_soon":
+        return confirmed & Q(due_on__range=(today, soon))
+    if status == "current":
+        return confirmed & (Q(due_on__gt=soon) | Q(due_on=None))
+    return Q(tracked=status != "untracked", base_status=status)
+
+
+class DocumentQuerySet(models.QuerySet["Document"]):
+    def with_ids(self, public_ids: Collection[str]) -> Self:
+        return self.filter(public_id__in=bulk.among(public_ids))
+
+    def primary_keys(self) -> dict[str, int]:
+        """By public id."""
+        return dict(self.values_list("public_id", "pk"))
+
+    def tracked(self) -> Self:
+        return self.filter(tracked=True)
+
+    def live(self) -> Self:
+        return self.tracked().exclude(base_status="retired")
+
+    def with_status(self, status: Status, today: date) -> Self:
+        return self.filter(has_status(status, today))
+
+    def in_class(self, doc_class: str) -> Self:
+        """SQLite uses a partial index only where a query repeats its condition, and so not to group by class."""
+        return self.filter(doc_class=doc_class, doc_class__gt="")
+
+    def owned_by(self, owner: str) -> Self:
+        return self.filter(owner__name=owner)
+
+    def orphaned(self) -> Self:
+        return self.live().filter(has_nobody_to_ask())
+
+
+def has_nobody_to_ask() -> Q:
+    return Q(owner=None) | Q(owner__in=Owner.objects.vacant())
+
+
+class Document(models.Model):
+    """A document as it stands. Only `storage` writes to this table."""
+
+    public_id = KeyField()  # the `id` of the API, the exports and the history
+
+    # What its source says of it
+    title = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    space = models.TextField(blank=True)
+    path = models.TextField(blank=True)
+    template = models.TextField(blank=True)
+    version = models.TextField(blank=True)
+    updated_at = models.DateTimeField(null=True)
+    family = models.TextField(blank=True)
+    version_state = models.TextField(default="current")
+    gone = models.BooleanField(default=False)  # from its source
+    source = models.TextField(blank=True)  # the name of the source that brought it in; empty if added by hand
+    recorded_at = models.DateTimeField()
+
+    # What has been decided about it
+    owner = models.ForeignKey(Owner, models.PROTECT, null=True, db_index=False, related_name="documents")
+    given_class = models.TextField(blank=True)  # if empty, the policy's rules give the class
+    approval_state = models.TextField(blank=True)
+    submitted_by = models.TextField(blank=True)  # who made it a draft, for the four-eyes rule
+    review_interval = models.TextField(blank=True)  # if empty, the policy's
+    first_review_on = models.DateField(null=True)
+    snoozed_until = models.DateField(null=True)
+
+    # What its reviews and flags have left
+    last_review = models.ForeignKey("Review", models.PROTECT, null=True, db_index=False, related_name="+")
+    reviewed_at = models.DateTimeField(null=True)  # when it was last confirmed
+    reviewed_version = models.TextField(blank=True)
+    needs_changes = models.BooleanField(default=False)
+    flagged = models.BooleanField(default=False)
+
+    # Derived from the fields above and the policy, and stored so that queries can use them
+    doc_class = models.TextField(default=UNKNOWN_CLASS)
+    changed_since_review = models.BooleanField(default=False)
+    tracked = models.BooleanField()
+    base_status = models.TextField()  # the status, except that `current` also covers `due_soon` and `lapsed`
+    due_on = models.DateField(null=True)
+    url_key = KeyField(blank=True)  # the URL in its canonical spelling
+    search_text = KeyField()  # the id and the title, case-folded
+
+    objects = DocumentQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["public_id"], name="document_public_id_is_unique"),
+            models.CheckConstraint(condition=~Q(public_id=""), name="document_has_an_id"),
+            models.CheckConstraint(
+                condition=Q(approval_state__in=["", *get_args(ApprovalState)]), name="document_approval_state_is_known"
+            ),
+            models.CheckConstraint(
+                condition=Q(version_state__in=get_args(VersionState)), name="document_version_state_is_known"
+            ),
+            models.CheckConstraint(condition=Q(base_status__in=BASE_STATUSES), name="document_base_status_is_known"),
+            models.CheckConstraint(
+                condition=Q(due_on=None) | Q(reviewed_at__isnull=False), name="document_is_due_only_after_a_review"
+            ),
+        ]
+        # Most of a wiki has no owner and is not tracked, so the partial indexes stay small.
+        indexes = [
+            models.Index(fields=["url_key"], condition=Q(url_key__gt=""), name="document_by_url"),
+            models.Index(fields=["doc_class", "public_id"], condition=Q(doc_class__gt=""), name="document_by_class"),
+            models.Index(fields=["search_text"], name="document_by_search_text"),
+            models.Index(fields=["owner", "public_id"], condition=Q(owner__isnull=False), name="document_by_owner"),
+            models.Index(fields=["public_id"], condition=Q(tracked=True), name="document_tracked"),
+            models.Index(fields=["last_review"], condition=Q(last_review__isnull=False), name="document_by_review"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def name(self) -> str:
+        return self.title or self.public_id
+
+    @property
+    def owner_name(self) -> str:
+        return self.owner.name if self.owner else ""
+
+    @property
+    def retired(self) -> bool:
+        return self.base_status == "retired"
+
+    def status(self, today: date) -> Status:
+        if self.base_status == "current":
+            return status_by_due_date(self.due_on, today)
+        return cast(Status, self.base_status)
+
+    def is_snoozed(self, today: date) -> bool:
+        return self.snoozed_until is not None and today < self.snoozed_until

@@ -1,0 +1,43 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+
+from attest.documents.models.documents import Document
+from attest.documents.outcomes import OUTCOMES
+from attest.history.models import LogEntry
+
+
+class Review(models.Model):
+    """A person's statement about one document on one day. Its primary key is its event's position in the log."""
+
+    event = models.OneToOneField(LogEntry, models.PROTECT, primary_key=True, related_name="review")
+    document = models.ForeignKey(Document, models.PROTECT, related_name="reviews")
+    outcome = models.TextField()
+    reviewed_at = models.DateTimeField()  # when it was made, which for an imported review is before it was recorded
+    recorded_at = models.DateTimeField()
+    reviewer = models.TextField(blank=True)  # an address or a name, as it was then; empty if a source names nobody
+    via = models.TextField()
+    version = models.TextField(blank=True)  # the one that the reviewer saw; empty if that is not known
+    withdrawn = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(outcome__in=OUTCOMES), name="review_outcome_is_known")]
+
+
+class FlagQuerySet(models.QuerySet["Flag"]):
+    def open(self) -> Self:
+        return self.filter(answered_by=None)
+
+
+class Flag(models.Model):
+    """A reader's report that a document is out of date. Its primary key is its event's position in the log."""
+
+    event = models.OneToOneField(LogEntry, models.PROTECT, primary_key=True, related_name="flag")
+    document = models.ForeignKey(Document, models.PROTECT, related_name="flags")
+    flagged_at = models.DateTimeField()
+    reporter = models.TextField()  # an address or a name, as it was then
+    comment = models.TextField(blank=True)
+    answered_by = models.ForeignKey(Review, models.PROTECT, null=True, related_name="answered_flags")
+
+    objects = FlagQuerySet.as_manager()

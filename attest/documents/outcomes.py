@@ -1,0 +1,11 @@
+"""What a review can find. Needs no Django."""
+
+from typing import Literal, get_args
+
+Outcome = Literal["still_current", "needs_changes", "approve", "retire", "return_to_draft"]
+
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+# These say that the document is true, and so start its next review interval.
+CONFIRMING: tuple[Outcome, ...] = ("still_current", "approve")
+# A digest's link needs no password, so it can change no document's approval.
+ALLOWED_BY_EMAIL_LINK: tuple[Outcome, ...] = ("still_current", "needs_changes")

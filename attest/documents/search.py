@@ -1,0 +1,74 @@
+"""Searching the register, a page at a time."""
+
+from datetime import date
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta, Struct
+
+from attest.accounts.names import owner_name
+from attest.documents.lookup import find_document
+from attest.documents.models import Document, DocumentQuerySet
+from scoring.facts import Status
+from scoring.keys import canonical
+from scoring.rules import class_name
+
+RARE_WORD_MATCHES = 100
+
+
+class Search(Struct, frozen=True):
+    id: Annotated[str, Meta(description="One document, by any of its keys.")] = ""
+    q: Annotated[
+        str, Meta(max_length=2048, description="A URL, or part of the first 300 characters of a title or an id.")
+    ] = ""
+    status: Status | Literal["", "tracked", "orphaned"] = ""
+    owner: str = ""
+    doc_class: str = ""
+    after: Annotated[str, Meta(description="The `next` of the page before.")] = ""
+    limit: Annotated[int, Meta(ge=1, le=10_000)] = 100
+
+
+class Page(NamedTuple):
+    documents: list[Document]
+    next: str | None  # the `after` of the next page, if there is one
+
+
+def search_page(search: Search, among: DocumentQuerySet, today: date) -> Page:
+    """The documents come in the order of their ids."""
+    if search.id:
+        document = find_document(search.id, among)
+        return Page([document] if document else [], None)
+
+    matches = _apply_filters(search, among, today).filter(public_id__gt=search.after)
+    found = list(matches.select_related("owner").order_by("public_id")[: search.limit + 1])
+    documents = found[: search.limit]
+    has_more = len(found) > search.limit
+    return Page(documents, documents[-1].public_id if has_more else None)
+
+
+def _apply_filters(search: Search, documents: DocumentQuerySet, today: date) -> DocumentQuerySet:
+    if search.q.strip():
+        documents = _matching_text(documents, search.q.strip())
+    if search.status == "tracked":
+        documents = documents.tracked()
+    elif search.status == "orphaned":
+        documents = documents.orphaned()
+    elif search.status:
+        documents = documents.with_status(search.status, today)
+    if search.owner:
+        documents = documents.owned_by(owner_name(search.owner))
+    if search.doc_class:
+        documents = documents.in_class(class_name(search.doc_class))
+    return documents
+
+
+def _matching_text(documents: DocumentQuerySet, text: str) -> DocumentQuerySet:
+    url = canonical(text)
+    if url.startswith("https://"):
+        return documents.filter(url_key=url, url_key__gt="")
+
+    # A rare word takes a pass over every document, which is several times faster through the narrow index alone.
+    everywhere = Document.objects.filter(search_text__contains=text.casefold())
+    matches = list(everywhere.values_list("search_text", flat=True)[:RARE_WORD_MATCHES])
+    if len(matches) < RARE_WORD_MATCHES:
+        return documents.filter(search_text__in=matches)
+    return documents.filter(search_text__contains=text.casefold())

@@ -1,0 +1,234 @@
+"""Loads documents as states, and saves states into the tables. Every change to a document ends here, inside a write."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from operator import attrgetter
+from typing import Any
+
+from django.db.models import QuerySet
+from msgspec.structs import replace
+
+from attest.accounts.models import Owner
+from attest.core import bulk
+from attest.core.clock import clock
+from attest.documents import policies, revisions
+from attest.documents.models import Delegation, Document, DocumentKey, DocumentQuerySet, Succession
+from attest.documents.state import DocumentState
+from attest.history.log import Write
+from scoring.keys import canonical, url_key
+from scoring.policy import Policy
+from scoring.rules import class_by
+
+BATCH = 5_000
+# Fields that a `DocumentState` and a `Document` hold under the same name and in the same form.
+PLAIN_FIELDS = (
+    "title",
+    "url",
+    "space",
+    "path",
+    "template",
+    "version",
+    "family",
+    "version_state",
+    "gone",
+    "source",
+    "given_class",
+    "submitted_by",
+    "review_interval",
+    "first_review_on",
+    "snoozed_until",
+    "reviewed_version",
+    "needs_changes",
+    "flagged",
+    "doc_class",
+    "changed_since_review",
+)
+DATETIME_FIELDS = ("updated_at", "recorded_at", "reviewed_at")
+# In the order of the values that `_rows` yields.
+COLUMNS = (
+    "public_id",
+    *PLAIN_FIELDS,
+    *DATETIME_FIELDS,
+    "approval_state",
+    "owner_id",
+    "last_review_id",
+    "tracked",
+    "base_status",
+    "due_on",
+    "url_key",
+    "search_text",
+)
+
+
+def load(public_ids: Collection[str]) -> dict[str, DocumentState]:
+    """The states of those of the documents that exist, by id."""
+    if not public_ids:
+        return {}
+    return {state.id: state for state in states_of(Document.objects.with_ids(public_ids))}
+
+
+def state_of(document: Document) -> DocumentState:
+    return states_of(Document.objects.filter(pk=document.pk))[0]
+
+
+def states_of(documents: DocumentQuerySet) -> list[DocumentState]:
+    columns = ("pk", "public_id", "owner__name", "last_review", "approval_state", *PLAIN_FIELDS, *DATETIME_FIELDS)
+    rows = list(documents.values(*columns))
+    if not rows:
+        return []
+
+    selected = documents.values("pk")
+    aliases = _lists_by_document(DocumentKey.objects.filter(document__in=selected), "spelling")
+    delegates = _lists_by_document(Delegation.objects.filter(document__in=selected), "delegate__name")
+    successors = _lists_by_document(Succession.objects.filter(document__in=selected), "successor__public_id")
+
+    states = []
+    for row in rows:
+        pk = row.pop("pk")
+        state = DocumentState(
+            id=row.pop("public_id"),
+            owner=row.pop("owner__name") or "",
+            approval_state=row.pop("approval_state") or None,
+            aliases=aliases.get(pk, ()),
+            delegates=delegates.get(pk, ()),
+            superseded_by=successors.get(pk, ()),
+            **row,
+        )
+        states.append(state)
+    return states
+
+
+def load_in_batches(documents: DocumentQuerySet) -> Iterator[dict[str, DocumentState]]:
+    """Loads any number of documents, in the order of their ids, without holding all their states at once."""
+    public_ids = list(documents.order_by("public_id").values_list("public_id", flat=True))
+    for batch in bulk.batches(public_ids, BATCH):
+        yield dict(sorted(load(batch).items()))
+
+
+def derive(state: DocumentState, policy: Policy) -> DocumentState:
+    """Fills in the fields that follow from the others."""
+    doc_class = state.given_class or class_by(policy.rules, state)
+    changed = bool(state.reviewed_version and state.version and state.version != state.reviewed_version)
+    if doc_class == state.doc_class and changed == state.changed_since_review:
+        return state
+    return replace(state, doc_class=doc_class, changed_since_review=changed)
+
+
+def save(write: Write, states: Iterable[DocumentState], stored: Mapping[str, DocumentState]) -> list[DocumentState]:
+    """Saves and returns the states that differ from those in `stored`. A document that is not in `stored` is added."""
+    policy = policies.current()
+    changed = []
+    for state in _without_missing_successors(list(states)):
+        if state.recorded_at is None:
+            state = replace(state, recorded_at=write.now)
+        state = derive(state, policy)
+        if state != stored.get(state.id):
+            changed.append(state)
+    save_derived(write, changed, stored, policy)
+    return changed
+
+
+def save_derived(
+    write: Write, states: Sequence[DocumentState], stored: Mapping[str, DocumentState], policy: Policy
+) -> None:
+    """The second half of `save`, for changed states whose derived fields are filled in already."""
+    if not states:
+        return
+    added = [state for state in states if state.id not in stored]
+    updated = [state for state in states if state.id in stored]
+    owner_pks = _owner_pks(states)
+    bulk.insert(Document, COLUMNS, _rows(added, owner_pks, policy))
+    bulk.upsert(Document, COLUMNS, _rows(updated, owner_pks, policy), key=["public_id"])
+    _save_lists(states, stored, owner_pks)
+    revisions.append(write, states, stored)
+
+
+def delete(write: Write, states: Collection[DocumentState]) -> None:
+    """Removes documents from the register. Their revisions stay, so that the past can still be replayed."""
+    if not states:
+        return
+    Document.objects.with_ids([state.id for state in states]).only("pk").delete()
+    revisions.append_deletions(write, states)
+
+
+def _lists_by_document(rows: QuerySet[Any], column: str) -> dict[int, tuple[str, ...]]:
+    lists = defaultdict(list)
+    for document_pk, value in rows.order_by("pk").values_list("document", column):
+        lists[document_pk].append(value)
+    return {document_pk: tuple(values) for document_pk, values in lists.items()}
+
+
+def _without_missing_successors(states: list[DocumentState]) -> list[DocumentState]:
+    """A withdrawn review can bring back a successor that has been deleted since. The document stays retired."""
+    named = {successor for state in states for successor in state.superseded_by}
+    if not named:
+        return states
+    existing = {state.id for state in states}.union(Document.objects.with_ids(named).primary_keys())
+
+    checked = []
+    for state in states:
+        if not existing.issuperset(state.superseded_by):
+            successors = tuple(successor for successor in state.superseded_by if successor in existing)
+            state = replace(state, approval_state="retired", superseded_by=successors)
+        checked.append(state)
+    return checked
+
+
+def _owner_pks(states: Sequence[DocumentState]) -> dict[str, int]:
+    names = {state.owner for state in states if state.owner}
+    names.update(delegate for state in states for delegate in state.delegates)
+    return Owner.objects.get_or_create_all(names)
+
+
+def _rows(states: Sequence[DocumentState], owner_pks: Mapping[str, int], policy: Policy) -> list[tuple[Any, ...]]:
+    now = clock()
+    plain_values = attrgetter(*PLAIN_FIELDS)
+    adapt_datetime = bulk.datetime_adapter()
+    rows = []
+    for state in states:
+        base_status = state.status(due_on=None, today=date.min)
+        # Short enough for PostgreSQL to index. The id comes first, so that an import appends to that index.
+        search_text = f"{state.id[:300]}\n{state.title}".casefold()[:650]
+        row = (
+            state.id,
+            *plain_values(state),
+            adapt_datetime(state.updated_at),
+            adapt_datetime(state.recorded_at),
+            adapt_datetime(state.reviewed_at),
+            state.approval_state or "",
+            owner_pks.get(state.owner),
+            state.last_review,
+            base_status != "untracked",
+            base_status,
+            policy.due_on(state, now),
+            url_key(state),
+            search_text,
+        )
+        rows.append(row)
+    return rows
+
+
+def _save_lists(
+    states: Sequence[DocumentState], stored: Mapping[str, DocumentState], owner_pks: Mapping[str, int]
+) -> None:
+    """Rewrites the aliases, delegates and successors of the documents in which one of those lists has changed."""
+    lists_of = attrgetter("aliases", "delegates", "superseded_by")
+    blank = DocumentState(id="")
+    changed = [state for state in states if lists_of(state) != lists_of(stored.get(state.id, blank))]
+    if not changed:
+        return
+
+    rewritten = Document.objects.with_ids([state.id for state in changed if state.id in stored])
+    DocumentKey.objects.filter(document__in=rewritten).delete()
+    Delegation.objects.filter(document__in=rewritten).delete()
+    Succession.objects.filter(document__in=rewritten).delete()
+
+    public_ids = {public_id for state in changed for public_id in (state.id, *state.superseded_by)}
+    pks = Document.objects.with_ids(public_ids).primary_keys()
+    keys = [(pks[state.id], alias, canonical(alias)) for state in changed for alias in state.aliases]
+    delegations = [(pks[state.id], owner_pks[delegate]) for state in changed for delegate in state.delegates]
+    successions = [(pks[state.id], pks[successor]) for state in changed for successor in state.superseded_by]
+    bulk.insert(DocumentKey, ("document_id", "spelling", "key"), keys)
+    bulk.insert(Delegation, ("document_id", "delegate_id"), delegations)
+    bulk.insert(Succession, ("document_id", "successor_id"), successions)

@@ -1,0 +1,50 @@
+"""Which document a record belongs to, when its source gives it for the first time."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from attest.core import bulk
+from attest.documents.models import Document, DocumentKey
+from attest.imports.records import Record
+from scoring.keys import canonical
+
+
+def candidates_by_id(records: Sequence[Record]) -> dict[str, list[str]]:
+    same_id = Document.objects.with_ids([record.id for record in records])
+    return {public_id: [public_id] for public_id in same_id.values_list("public_id", flat=True)}
+
+
+def candidates(records: Sequence[Record], listed: Container[str] = ()) -> dict[str, list[str]]:
+    """For each record that may join a document, the ids of such documents, the best first.
+
+    A record matches by its id; by any of its keys being a document's URL; or by its URL or id being a document's
+    alias. A document whose id is `listed` is left for the record with that id.
+    """
+    found = candidates_by_id(records)
+    keys = {record.id: _keys(record) for record in records}
+    wanted = bulk.among([key for record_keys in keys.values() for key in record_keys])
+    with_url = Document.objects.filter(url_key__in=wanted, url_key__gt="")
+    by_url = _unambiguous(with_url.values_list("url_key", "public_id"))
+    by_alias = _unambiguous(DocumentKey.objects.filter(key__in=wanted).values_list("key", "document__public_id"))
+    if not by_url and not by_alias:
+        return found
+
+    for record in records:
+        matches = [by_url.get(key) for key in keys[record.id]]
+        matches += [by_alias.get(canonical(key)) for key in (record.url, record.id) if key]
+        for public_id in matches:
+            if public_id and public_id not in listed:
+                found.setdefault(record.id, []).append(public_id)
+    return found
+
+
+def _keys(record: Record) -> list[str]:
+    return [canonical(key) for key in (record.url, record.id, *record.aliases) if key]
+
+
+def _unambiguous(claims: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+    """The document for each key, or None for a key that several documents have."""
+    found: dict[str, str | None] = {}
+    for key, public_id in claims:
+        if found.setdefault(key, public_id) != public_id:
+            found[key] = None
+    return found

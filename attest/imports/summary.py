@@ -1,0 +1,56 @@
+"""What an import reports. Needs no Django."""
+
+from msgspec import Struct
+
+from attest.documents.state import DocumentState, differences
+from attest.imports.records import VALUES, Problem
+
+MAX_CHANGES_SHOWN = 50
+COUNTS = ("added", "updated", "unchanged", "gone", "forgotten")
+SHOWN_FIELDS = (
+    "given_class",
+    *(field for field in VALUES if field in DocumentState.__struct_fields__ and field != "doc_class"),
+)
+
+
+class Change(Struct, frozen=True):
+    document: str
+    title: str
+    kind: str  # added, updated, gone or forgotten
+    fields: dict[str, tuple[object, object]]  # each one's value before and after
+
+
+class Summary(Struct):
+    """Counts of records by what became of them. `changes` holds the first few; `notes` are not faults."""
+
+    source: str
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    gone: int = 0
+    forgotten: int = 0
+    reviews: int = 0
+    revision: int = 0
+    problems: list[Problem] = []
+    notes: list[str] = []
+    changes: list[Change] = []
+
+    def count(self, kind: str, old: DocumentState | None, new: DocumentState) -> None:
+        setattr(self, kind, getattr(self, kind) + 1)
+        if kind == "unchanged" or len(self.changes) >= MAX_CHANGES_SHOWN:
+            return
+        changed = differences(old or DocumentState(id=new.id), new, SHOWN_FIELDS)
+        fields = {field: (changed["before"][field], after) for field, after in changed["after"].items()}
+        self.changes.append(Change(new.id, new.title, kind, fields))
+
+    def __str__(self) -> str:
+        counts = {name: getattr(self, name) for name in COUNTS}
+        documents = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added")
+        return f"{documents}; {count_of(self.reviews, 'review')}; {count_of(len(self.problems), 'problem')}"
+
+
+def count_of(count: int, noun: str) -> str:
+    """Such as “1 review” or “1,200 reviews”."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
