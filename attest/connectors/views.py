@@ -12,11 +12,11 @@ from attest.connectors import actions
 from attest.connectors.forms import ConnectionForm
 from attest.core.errors import NotFound
 from attest.core.forms import shown_on
+from attest.core.plurals import count_of
 from attest.documents.limits import check_text
 from attest.imports import links
 from attest.imports.models import Connection, Kind, Run, Source, SourceRecord
 from attest.imports.redirects import to_source
-from attest.imports.summary import count_of
 
 
 class LinksForm(forms.Form):

@@ -7,9 +7,9 @@ from datetime import date
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 from django.template.defaultfilters import date as date_text
-from django.template.defaultfilters import pluralize
 from msgspec import Struct
 
+from attest.core.plurals import count_of
 from attest.documents.models import Document, DocumentQuerySet, has_status
 from scoring.facts import Status
 
@@ -66,7 +66,7 @@ def _weigh_reasons(document: Document, status: Status, today: date) -> dict[str,
     days = abs((document.due_on - today).days) if document.due_on else 0
     weights: dict[str, float] = {}
     if status == "lapsed":
-        weights[f"{days:,} day{pluralize(days)} overdue"] = 4 + min(days, 365) / 365
+        weights[f"{count_of(days, 'day')} overdue"] = 4 + min(days, 365) / 365
     elif status == "due_soon":
         reason = f"Due on {date_text(document.due_on, 'j M')}" if days else "Due today"
         weights[reason] = 1 - days / 100

@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo
 import click
 
 from attest.core.errors import Refused
+from attest.core.plurals import count_of
 from attest.imports import page_checks
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
 from attest.imports.records import Problem
-from attest.imports.summary import count_of
 from scoring import intervals
 from scoring.policy import read_policy
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from attest.core.plurals import count_of
 from attest.documents.state import DocumentState, differences
 from attest.imports.records import VALUES, Problem
 
@@ -47,10 +48,3 @@ class Summary(Struct):
         counts = {name: getattr(self, name) for name in COUNTS}
         documents = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added")
         return f"{documents}; {count_of(self.reviews, 'review')}; {count_of(len(self.problems), 'problem')}"
-
-
-def count_of(count: int, noun: str) -> str:
-    """Such as “1 review” or “1,200 reviews”."""
-    if count == 1:
-        return f"1 {noun}"
-    return f"{count:,} {noun}s"

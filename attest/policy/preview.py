@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from datetime import timedelta
 from difflib import unified_diff
 
-from django.template.defaultfilters import pluralize
 from msgspec.structs import replace
 
 from attest.core.charts import Series, line_chart
 from attest.core.clock import clock
+from attest.core.plurals import count_of
 from attest.documents import policies, revisions, storage
 from attest.policy.sections import Section
 from scoring.analysis.movers import find_movers
@@ -78,7 +78,7 @@ def difference(old: str, new: str) -> list[str]:
 
 
 def _documents(count: int) -> str:
-    return f"{count:,} document{pluralize(count)}"
+    return count_of(count, "document")
 
 
 def _lengths(curve: Curve) -> list[str]:

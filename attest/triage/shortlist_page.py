@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import date as date_text
-from django.template.defaultfilters import pluralize
 
 from attest.accounts.access import SignedIn, for_admins
 from attest.accounts.models import Person, Team
@@ -13,6 +12,7 @@ from attest.core.charts import Series, line_chart
 from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.core.forms import shown_on
+from attest.core.plurals import count_of
 from attest.core.template_tags import percent
 from attest.documents import policies, storage
 from attest.documents.limits import check_text
@@ -84,9 +84,7 @@ def _track(request: SignedIn, owners: dict[str, str], per_week: int) -> None:
         messages.info(request, "Those documents are tracked already.")
         return
     last = date_text(max(day for _, day in plan.values()))
-    messages.success(
-        request, f"Tracking {len(plan):,} more document{pluralize(len(plan))}. Owners will have them all by {last}."
-    )
+    messages.success(request, f"Tracking {count_of(len(plan), 'more document')}. Owners will have them all by {last}.")
     if orphans := Document.objects.orphaned().with_ids(plan).count():
         messages.warning(
             request,
