@@ -10,7 +10,8 @@ from scoring.integrations.haystack import AttestRanker
 
 
 def fetch(successor: Facts) -> Document | None:
-    return next(iter(store.filter_documents({"field": "meta.url", "operator": "==", "value": successor.url})), None)
+    matches = store.filter_documents({"field": "meta.url", "operator": "==", "value": successor.url})
+    return matches[0] if matches else None
 
 
 store = InMemoryDocumentStore()

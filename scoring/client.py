@@ -4,15 +4,25 @@ import asyncio
 import os
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar, Unpack, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from scoring.errors import Refused
 from scoring.facts import Facts
-from scoring.messages import Answer, FactorsRequest, FactorsResponse, Question, Request, RerankRequest, RerankResponse
+from scoring.messages import (
+    Answer,
+    FactorsRequest,
+    FactorsResponse,
+    Question,
+    Request,
+    RerankRequest,
+    RerankResponse,
+)
 from scoring.replica import Replica, TokenRefused, Unreachable, logger
 from scoring.rerank import Result, Retired, ScoreKind
 from scoring.snapshot import Snapshot
@@ -20,8 +30,9 @@ from scoring.snapshot import Snapshot
 __all__ = ["AsyncClient", "Client", "Options", "RerankOptions", "TokenRefused", "Unreachable"]
 
 AnyResult = Result | tuple[str, float | None] | Mapping[str, Any]
-Q = TypeVar("Q", bound=Question)
-A = TypeVar("A", bound=Answer)
+RequestT = TypeVar("RequestT", bound=Question)
+ResponseT = TypeVar("ResponseT", bound=Answer)
+REVISION_OPTIONS = {"revision", "known_at", "min_revision"}
 
 
 class Options(TypedDict, total=False):
@@ -58,44 +69,53 @@ class Client:
         timeout: float = 5,
         record: str | Path | None = None,
     ) -> None:
-        self.url = (url or os.environ.get("ATTEST_URL", "")).strip().rstrip("/").removesuffix("/api/v1")
-        token = (token or os.environ.get("ATTEST_TOKEN", "")).strip()
+        url = url or os.environ.get("ATTEST_URL", "")
+        self.url = url.strip().rstrip("/").removesuffix("/api/v1")
         if not self.url.startswith(("http://", "https://")):
             raise Refused("Give the client a `url` such as https://attest.example.org, or set ATTEST_URL.", "url")
+
+        token = token or os.environ.get("ATTEST_TOKEN", "")
+        token = token.strip()
         if not (token and token.isascii() and token.isprintable()):
             raise TokenRefused("Give the client a `token` with the scope factors:read, or set ATTEST_TOKEN.", "token")
+
         self._replica = Replica(self.url, token, refresh_seconds, timeout)
-        self._record = Path(record) if record else None
+        self._record_path = Path(record) if record else None
         self._warned_of_no_match = False
         weakref.finalize(self, self._replica.closing.set)
 
     def factors(self, ids: Iterable[str], **options: Unpack[Options]) -> FactorsResponse:
+        # A lone string is left whole, to be refused rather than taken for a list of letters.
         keys = ids if isinstance(ids, str) else list(ids)
-        return self._answer(_request(FactorsRequest, {"ids": keys}, options), FactorsResponse)
+        request = _build_request(FactorsRequest, {"ids": keys}, options)
+        return self._answer(request, "factors", FactorsResponse)
 
     def rerank(self, results: Iterable[AnyResult], **options: Unpack[RerankOptions]) -> RerankResponse:
         """A result is a `Result`, an `(id, score)` pair, or a mapping with `id`, `score` and maybe `distance_km`."""
-        request = _request(RerankRequest, {"results": list(map(_result, results))}, options)
-        response = self._answer(request, RerankResponse)
-        if self._record:
-            self._append_to_record(self._record, request)
+        converted = [_convert_result(result) for result in results]
+        request = _build_request(RerankRequest, {"results": converted}, options)
+        response = self._answer(request, "rerank", RerankResponse)
+
+        if self._record_path:
+            self._record(request, self._record_path)
         return response
 
     def non_neutral(self, **options: Unpack[Options]) -> FactorsResponse:
         """By id, every factor that is not 1.0: all that a search engine needs to apply them itself."""
-        request = _request(FactorsRequest, {"ids": []}, options)
+        request = _build_request(FactorsRequest, {"ids": []}, options)
         if request.is_replay or request.min_revision is not None:
             raise Refused("non_neutral answers from the client's own snapshot, so it takes no revision.", "revision")
-        snapshot = self._snapshot()
+
+        snapshot = self._get_snapshot()
         with snapshot.lock:
-            request = msgspec.structs.replace(request, ids=list(snapshot.index.documents))
-        response = cast(FactorsResponse, self._from_snapshot(request))
-        return msgspec.structs.replace(
-            response, factors={key: one for key, one in response.factors.items() if one != 1}
-        )
+            all_ids = list(snapshot.index.documents)
+
+        response = cast(FactorsResponse, self._answer_locally(replace(request, ids=all_ids)))
+        factors = {document_id: factor for document_id, factor in response.factors.items() if factor != 1}
+        return replace(response, factors=factors)
 
     def find(self, key: str) -> Facts | None:
-        snapshot = self._snapshot()
+        snapshot = self._get_snapshot()
         with snapshot.lock:
             return snapshot.index.find(key)
 
@@ -105,7 +125,7 @@ class Client:
         return self.factors(ids, **options)
 
     async def arerank(self, results: Iterable[AnyResult], **options: Unpack[RerankOptions]) -> RerankResponse:
-        if self._may_wait(options) or self._record:
+        if self._may_wait(options) or self._record_path:
             return await asyncio.to_thread(self.rerank, results, **options)
         return self.rerank(results, **options)
 
@@ -119,51 +139,58 @@ class Client:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _snapshot(self) -> Snapshot:
+    def _get_snapshot(self) -> Snapshot:
         if not self._replica.running:
             self._replica.start()
         if self._replica.refusal:
             raise TokenRefused(self._replica.refusal, "token")
         return self._replica.snapshot
 
-    def _answer(self, request: Request, kind: type[A]) -> A:
-        replica, snapshot = self._replica, self._snapshot()
-        behind = (request.min_revision or 0) > snapshot.revision
-        if request.is_replay or (behind and not replica.stale):
-            try:
-                return replica.call("factors" if kind is FactorsResponse else "rerank", kind, request)
-            except Unreachable:
-                if request.is_replay:
-                    raise
-        response = self._from_snapshot(request, behind)
-        replica.tally.note(request)
-        if response.unknown and not self._warned_of_no_match and replica.loaded:
-            self._warn_if_none_match(response.unknown, request.keys)
-        return cast(A, response)
+    def _answer(self, request: Request, path: str, response_type: type[ResponseT]) -> ResponseT:
+        """Answers from the snapshot, unless the request needs a revision that only the server has."""
+        snapshot = self._get_snapshot()
+        if request.is_replay:
+            return self._replica.call(path, response_type, request)
 
-    def _from_snapshot(self, request: Request, behind: bool = False) -> Answer:
+        is_behind = request.min_revision is not None and request.min_revision > snapshot.revision
+        if is_behind and not self._replica.stale:
+            with suppress(Unreachable):
+                return self._replica.call(path, response_type, request)
+
+        response = self._answer_locally(request, is_behind)
+        self._replica.tally.note(request)
+        if response.unknown:
+            self._warn_if_none_match(request, response.unknown)
+        return cast(ResponseT, response)
+
+    def _answer_locally(self, request: Request, is_behind: bool = False) -> Answer:
         if not self._replica.loaded:
             # The server's policy may well have the profile, and the search must go on.
-            request = msgspec.structs.replace(request, profile=None)
-        return self._replica.snapshot.answer(request, behind or self._replica.stale)
+            request = replace(request, profile=None)
+        return self._replica.snapshot.answer(request, stale=is_behind or self._replica.stale)
 
     def _may_wait(self, options: Mapping[str, object]) -> bool:
-        remote = options and any(options.get(name) is not None for name in ("revision", "known_at", "min_revision"))
-        return bool(remote) or not self._replica.running
+        """Whether a call with these options may have to wait for the server."""
+        if not self._replica.running:
+            return True
+        return any(options[name] is not None for name in REVISION_OPTIONS & options.keys())
 
-    def _warn_if_none_match(self, unknown: list[str], keys: list[str]) -> None:
-        if len(unknown) == len(set(keys)):
+    def _warn_if_none_match(self, request: Request, unknown: list[str]) -> None:
+        if self._warned_of_no_match or not self._replica.loaded:
+            return
+
+        if len(unknown) == len(set(request.keys)):
             self._warned_of_no_match = True
             logger.warning("Attest knows none of the ids sent, such as %r. Is that the right metadata key?", unknown[0])
 
-    def _append_to_record(self, path: Path, request: RerankRequest) -> None:
+    def _record(self, request: RerankRequest, path: Path) -> None:
         line = {"query": "", **msgspec.to_builtins(request)}
         try:
             # Unbuffered, so that lines from several processes are written whole.
             with path.open("ab", buffering=0) as file:
                 file.write(msgspec.json.encode(line) + b"\n")
         except OSError as error:
-            self._record = None
+            self._record_path = None
             logger.warning("Result lists are no longer recorded: %s", error)
 
 
@@ -172,7 +199,8 @@ class AsyncClient:
 
     def __init__(self, url: str | None = None, token: str | None = None, **settings: Any) -> None:
         self._client = Client(url, token, **settings)
-        self.factors, self.rerank = self._client.afactors, self._client.arerank
+        self.factors = self._client.afactors
+        self.rerank = self._client.arerank
 
     async def close(self) -> None:
         await asyncio.to_thread(self._client.close)
@@ -184,21 +212,32 @@ class AsyncClient:
         await self.close()
 
 
-def _request(kind: type[Q], fields: dict[str, object], options: Mapping[str, object]) -> Q:
+def _build_request(request_type: type[RequestT], fields: dict[str, object], options: Mapping[str, object]) -> RequestT:
     for name, value in options.items():
         fields[name] = value.isoformat() if isinstance(value, date) else value
+
     try:
-        return msgspec.convert(fields, kind)
+        return msgspec.convert(fields, request_type)
     except msgspec.ValidationError as error:
         raise Refused(f"{error}.") from None
 
 
-def _result(given: AnyResult) -> Result:
-    """Scores often come as NumPy numbers, and ids as integers or UUIDs."""
-    if isinstance(given, tuple | list):
-        key, score, distance = *given, None
-    elif isinstance(given, Result):
-        key, score, distance = given.id, given.score, given.distance_km
+def _convert_result(result: AnyResult) -> Result:
+    if isinstance(result, tuple | list):
+        key, score = result
+        distance_km = None
+    elif isinstance(result, Result):
+        key = result.id
+        score = result.score
+        distance_km = result.distance_km
     else:
-        key, score, distance = given["id"], given.get("score"), given.get("distance_km")
-    return Result(str(key), None if score is None else float(score), None if distance is None else float(distance))
+        key = result["id"]
+        score = result.get("score")
+        distance_km = result.get("distance_km")
+
+    # Scores often come as NumPy numbers, and ids as integers or UUIDs.
+    if score is not None:
+        score = float(score)
+    if distance_km is not None:
+        distance_km = float(distance_km)
+    return Result(str(key), score, distance_km)

@@ -16,7 +16,9 @@ def decay(shape: Shape, distance: float, plateau: float, scale: float, value_at_
     scales = max(0.0, distance - plateau) / scale
     if shape == "linear":
         return max(0.0, 1 - (1 - value_at_scale) * scales)
-    return math.pow(value_at_scale, scales if shape == "exponential" else scales * scales)
+    if shape == "gaussian":
+        return math.pow(value_at_scale, scales * scales)
+    return math.pow(value_at_scale, scales)
 
 
 class Curve(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -31,7 +33,8 @@ class Curve(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     floor: Annotated[float, Meta(ge=0, le=1)] = 0
 
     def __post_init__(self) -> None:
-        if sum(getattr(self, key) is not None for key in SCALE_KEYS) != 1:
+        given = [key for key in SCALE_KEYS if getattr(self, key) is not None]
+        if len(given) != 1:
             raise ValueError("Give exactly one of `half_life`, `mean_lifetime` and `scale`")
         if self.scale is None and self.value_at_scale != 0.5:
             raise ValueError("`value_at_scale` goes with `scale`, not with a half-life or a mean lifetime")
@@ -39,7 +42,10 @@ class Curve(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     @property
     def span(self) -> float:
         """The distance past the plateau at which the curve has fallen to `value_at_scale`."""
-        return self.half_life or self.scale or (self.mean_lifetime or 0) * math.log(2)
+        if self.mean_lifetime is not None:
+            return self.mean_lifetime * math.log(2)
+        return self.half_life or self.scale or 0
 
     def at(self, distance: float) -> float:
-        return self.floor + (1 - self.floor) * decay(self.shape, distance, self.plateau, self.span, self.value_at_scale)
+        remaining = decay(self.shape, distance, self.plateau, self.span, self.value_at_scale)
+        return self.floor + (1 - self.floor) * remaining

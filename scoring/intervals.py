@@ -1,8 +1,9 @@
-"""Review intervals. One is kept as its plain spelling: `13 weeks`, `1 year`, `never`."""
+"""Review intervals. One is stored as its plain spelling: `13 weeks`, `1 year`, `never`."""
 
 import re
 from datetime import date
 from functools import lru_cache
+from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
@@ -25,24 +26,38 @@ NAMED = {
     "biennially": "2 years",
     NEVER: NEVER,
 }
-UNITS = {"d": ("day", 36_500), "w": ("week", 5_200), "m": ("month", 1_200), "y": ("year", 100)}
+UNITS = {"d": "day", "w": "week", "m": "month", "y": "year"}
+MAX_COUNTS = {"day": 36_500, "week": 5_200, "month": 1_200, "year": 100}
 NUMBERS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "twelve": 12}
-COUNTED = re.compile(
-    rf"(?:every |p(?=[0-9]))?(?:([0-9]{{1,9}}|{'|'.join(NUMBERS)})(?:\.0+)?[ -]?|(?=day$|(?:week|month|year)(?:ly)?$))"
-    r"(d|days?|w|wks?|m|mos?|y|yrs?|(?:week|month|year)(?:s|ly)?)?"
+COUNT_AND_UNIT = re.compile(
+    r"(?:every |p(?=[0-9]))?"  # "every 2 weeks", or ISO 8601's "p2w"
+    r"(?:"
+    rf"(?P<count>[0-9]{{1,9}}|{'|'.join(NUMBERS)})(?:\.0+)?[ -]?"
+    r"|(?=day$|(?:week|month|year)(?:ly)?$)"  # only a whole word in the singular may lack a count
+    r")"
+    r"(?P<unit>d|days?|w|wks?|m|mos?|y|yrs?|(?:week|month|year)(?:s|ly)?)?"
 )
 
 
 @lru_cache(maxsize=1024)
 def interval(text: str) -> str:
-    """The plain spelling of an interval as people write it. A bare number is days."""
-    typed = " ".join(text.lower().split())
-    if typed in NAMED:
-        return NAMED[typed]
-    if match := COUNTED.fullmatch(typed):
-        count, (unit, most) = int(NUMBERS.get(match[1], match[1] or 1)), UNITS[(match[2] or "d")[0]]
-        if 1 <= count <= most:
-            return f"{count} {unit}" + "s" * (count > 1)
+    """Returns the plain spelling of an interval as people write it. A bare number is days."""
+    words = " ".join(text.lower().split())
+    if words in NAMED:
+        return NAMED[words]
+
+    match = COUNT_AND_UNIT.fullmatch(words)
+    if match:
+        count_text = match["count"] or "1"
+        count = NUMBERS.get(count_text) or int(count_text)
+        unit_text = match["unit"] or "day"
+        unit = UNITS[unit_text[0]]
+
+        if count == 1:
+            return f"1 {unit}"
+        if 1 < count <= MAX_COUNTS[unit]:
+            return f"{count} {unit}s"
+
     raise Refused(
         f"{text[:80]!r} is not an interval from 1 day to 100 years, such as “6 months”, “90 days” or “never”.",
         "review_interval",
@@ -51,8 +66,11 @@ def interval(text: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def after(day: date, plain_interval: str) -> date | None:
-    """The day one interval later, by the calendar: 31 August and 6 months give the end of February."""
+    """Returns the day one interval later, by the calendar: 31 August and 6 months give the end of February."""
     if plain_interval == NEVER:
         return None
+
     count, unit = plain_interval.split()
-    return day + relativedelta(**{unit.removesuffix("s") + "s": int(count)})  # type: ignore[arg-type]
+    plural = unit.removesuffix("s") + "s"
+    length: dict[str, Any] = {plural: int(count)}
+    return day + relativedelta(**length)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
+from msgspec import Struct
+
 from scoring.facts import Facts
 
 MAX_KEY_LENGTH = 2048
@@ -16,65 +18,101 @@ CONFLUENCE = re.compile(r"/spaces/[^/]+/pages/(?:edit-v2/)?(\d+)(?:[/?]|$)|/view
 SHAREPOINT = re.compile(r"[?&]sourcedoc=\{?([0-9a-f-]{36})", re.IGNORECASE)
 GOOGLE = re.compile(r"/d/(?:e/)?([\w-]{10,})|[?&]id=([\w-]{10,})")
 NOTION = re.compile(r"([0-9a-f]{32})(?:[?&]|$)")
-GOOGLE_ORIGIN, NOTION_ORIGIN = "https://docs.google.com", "https://notion.so"
+
+
+class Origin(Struct, frozen=True):
+    """A scheme and host in their one spelling. Google and Notion have one id for a document across many hosts."""
+
+    url: str
+    is_google: bool
+    is_notion: bool
 
 
 def canonical(key: str) -> str:
-    """One spelling for all forms of a URL. Any other key comes back as it is."""
-    # String methods, and patterns only where they can match: a request may hold a hundred URLs never seen before.
+    """Returns one spelling for all forms of a URL. Any other key comes back as it is."""
     if "://" not in key:
         return key
-    address, _, query = (key.partition("#")[0] if "#" in key else key).partition("?")
-    end = address.find("/", 8)  # past the scheme
-    origin, service = _origin(address[:end] if end > 0 else address)
-    if not origin:
+
+    url = key.partition("#")[0]
+    address, _, query = url.partition("?")
+    path_start = address.find("/", 8)  # past the scheme
+    if path_start < 0:
+        path_start = len(address)
+
+    origin = _parse_origin(address[:path_start])
+    if origin is None:
         return key
-    rest = address[end:].rstrip("/") if end > 0 else ""
+
+    path = address[path_start:].rstrip("/")
     if query:
-        mark = "?"
-        for pair in sorted(query.split("&")) if "&" in query else (query,):
-            if pair and not pair.startswith(TRACKING):
-                rest, mark = f"{rest}{mark}{pair}", "&"
-    if "%" in rest:
-        rest = unquote(rest, errors="backslashreplace").replace("\0", "%00")
-    if "/pages/" in rest and (page := CONFLUENCE.search(rest)):
-        return f"{origin}#page={page[1] or page[2]}"
-    if "/_layouts/" in rest and (file := SHAREPOINT.search(rest)):
-        return f"{origin}#file={file[1].lower()}"
-    return (service and _by_inner_id(service, rest)) or origin + rest
+        # Filtering into a list, sorting and joining makes a request of 100 new URLs with a query 7% slower.
+        separator = "?"
+        parameters = sorted(query.split("&")) if "&" in query else (query,)
+        for parameter in parameters:
+            if parameter and not parameter.startswith(TRACKING):
+                path = f"{path}{separator}{parameter}"
+                separator = "&"
+
+    # Without the cheap test ahead of each step, a request of 100 new URLs is 20% slower.
+    if "%" in path:
+        path = unquote(path, errors="backslashreplace").replace("\0", "%00")
+    if "/pages/" in path and (match := CONFLUENCE.search(path)):
+        return f"{origin.url}#page={match[1] or match[2]}"
+    if "/_layouts/" in path and (match := SHAREPOINT.search(path)):
+        return f"{origin.url}#file={match[1].lower()}"
+    if origin.is_google and (match := GOOGLE.search(path)):
+        return f"https://docs.google.com#{match[1] or match[2]}"
+    if origin.is_notion and (match := NOTION.search(path.replace("-", ""))):
+        return f"https://notion.so#{match[1]}"
+    return origin.url + path
 
 
-def _by_inner_id(service: str, rest: str) -> str | None:
-    found = GOOGLE.search(rest) if service == GOOGLE_ORIGIN else NOTION.search(rest.replace("-", ""))
-    return found and f"{service}#{found[found.lastindex or 0]}"
+@lru_cache(maxsize=1024)  # without it, a request of 100 new URLs is 70% slower
+def _parse_origin(text: str) -> Origin | None:
+    match = ORIGIN.fullmatch(text)
+    if match is None:
+        return None
 
-
-@lru_cache(maxsize=1024)
-def _origin(text: str) -> tuple[str, str | None]:
-    """A scheme and host in their one spelling, and the service behind them if it has one id for many hosts."""
-    if not (match := ORIGIN.fullmatch(text)):
-        return "", None
     host = match[1].lower()
-    if host in ("docs.google.com", "drive.google.com"):
-        return f"https://{host}", GOOGLE_ORIGIN
-    return f"https://{host}", NOTION_ORIGIN if f".{host}".endswith((".notion.so", ".notion.site")) else None
+    return Origin(
+        url=f"https://{host}",
+        is_google=host in ("docs.google.com", "drive.google.com"),
+        is_notion=f".{host}".endswith((".notion.so", ".notion.site")),
+    )
+
+
+def has_url_fragment(key: str) -> bool:
+    """Whether the key is a URL with a `#`. In any other key, `canonical` leaves a `#` alone."""
+    return "#" in key and canonical(key) != key
 
 
 def with_chunks_cut(key: str) -> Iterator[str]:
-    """The key, then what is left each time that it is cut at its last `#`."""
+    """Yields the key, then what is left each time that it is cut at its last `#`."""
     parts = key.split("#", MAX_CUTS)
-    return filter(None, ("#".join(parts[:count]) for count in range(len(parts), 0, -1)))
+    while parts:
+        cut = "#".join(parts)
+        if cut:
+            yield cut
+        parts.pop()
 
 
 def url_key(facts: Facts) -> str:
-    """The canonical URL. An id that is itself a URL serves where there is no other."""
-    given = facts.url or facts.id
-    if (key := canonical(given)) == facts.id and not key.startswith("https://"):
+    """Returns the canonical URL, or an empty string. An id that is itself a URL serves where there is no other."""
+    url = facts.url or facts.id
+    key = canonical(url)
+    if key == facts.id and not key.startswith("https://"):
         return ""
+
     # Most URLs are canonical as given, and an index then holds one string for both.
-    return given if key == given else key
+    return url if key == url else key
+
+
+def alias_keys(facts: Facts) -> set[str]:
+    return {canonical(alias) for alias in facts.aliases if alias}
 
 
 def shared_keys(facts: Facts) -> set[str]:
-    """All that leads to a document apart from its id: its canonical URL and aliases, and its family."""
-    return {url_key(facts), *map(canonical, facts.aliases), facts.family} - {""}
+    """Returns all that leads to a document apart from its id: its canonical URL and aliases, and its family."""
+    keys = {url_key(facts), facts.family, *alias_keys(facts)}
+    keys.discard("")
+    return keys

@@ -1,7 +1,7 @@
 """Patterns from a policy. RE2 matches in linear time, so none can hang a server."""
 
-from collections.abc import Callable
 from functools import lru_cache
+from typing import Protocol
 
 import re2
 
@@ -13,13 +13,23 @@ OPTIONS.never_capture = True
 MAX_PROGRAM_SIZE = 5_000
 
 
+class Pattern(Protocol):
+    """What is used of RE2's compiled patterns, which come without types."""
+
+    programsize: int
+
+    def search(self, text: str) -> object | None: ...
+
+
 @lru_cache(maxsize=2048)
-def searcher(pattern: str) -> Callable[[str], object]:
-    """A function that is truthy for a text in which the pattern occurs, in any letter case."""
+def compile_pattern(pattern: str) -> Pattern:
+    """Compiles a pattern that ignores letter case. Raises ValueError for one that is not valid, or too large."""
     try:
-        compiled = re2.compile(pattern, OPTIONS)
+        compiled: Pattern = re2.compile(pattern, OPTIONS)
     except re2.error as error:
-        raise ValueError(f"{pattern!r} is not an RE2 pattern: {error.args[0].decode(errors='replace')}") from None
+        detail = error.args[0].decode(errors="replace")
+        raise ValueError(f"{pattern!r} is not an RE2 pattern: {detail}") from None
+
     if compiled.programsize > MAX_PROGRAM_SIZE:
         raise ValueError(f"{pattern[:200]!r} is too large a pattern. Lower its repeat counts, or split it")
-    return compiled.search  # type: ignore[no-any-return]
+    return compiled

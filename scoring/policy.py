@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from functools import lru_cache
 from importlib.resources import files
@@ -16,8 +17,9 @@ from scoring.clock import Bucket, Clock
 from scoring.curves import SCALE_KEYS, Curve, Length, Scale, Shape
 from scoring.errors import Refused
 from scoring.facts import Facts, Status
-from scoring.patterns import searcher
+from scoring.patterns import compile_pattern
 from scoring.rules import Rule, check_class_names
+from scoring.validation import parse_validation_error
 
 # Stored policies are laid over this text, so changing a value in it needs a migration that keeps theirs.
 DEFAULT_TOML = files("scoring").joinpath("default_policy.toml").read_text("utf-8")
@@ -28,11 +30,12 @@ MAX_PROFILES = 50
 CHOICES = {"bucket": Bucket, "shape": Shape}
 
 Multiplier = Annotated[float, Meta(ge=0.001, le=10)]
+Table = dict[str, Any]
 T = TypeVar("T")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    """A table of the policy. Unknown keys are refused."""
 
 
 class Term(Curve, frozen=True, kw_only=True):
@@ -76,15 +79,24 @@ class Profile(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         for name, term in self.classes.items():
-            _check(f"classes.{name}", check_class_names, [name])
+            with _report_key(f"classes.{name}"):
+                check_class_names([name])
             if term.max_boost is None:
                 raise Refused("A class needs this key", f"classes.{name}.max_boost")
-        for pattern in self.queries:
-            _check("queries", searcher, pattern)
+
+        with _report_key("queries"):
+            for pattern in self.queries:
+                compile_pattern(pattern)
 
     def class_term(self, doc_class: str) -> Term | None:
-        term = self.classes.get(doc_class) if self.use_classes else None
-        return term if term and term.max_boost != 0 else None
+        """Returns the class's own term, if it has one with any effect."""
+        if not self.use_classes:
+            return None
+
+        term = self.classes.get(doc_class)
+        if term is None or term.max_boost == 0:
+            return None
+        return term
 
 
 class Review(Settings, frozen=True):
@@ -93,11 +105,15 @@ class Review(Settings, frozen=True):
     four_eyes: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        _check("four_eyes", check_class_names, self.four_eyes)
-        _check("interval", intervals.interval, self.interval)
+        with _report_key("four_eyes"):
+            check_class_names(self.four_eyes)
+        with _report_key("interval"):
+            intervals.interval(self.interval)
+
         for name, text in self.class_intervals.items():
-            _check(f"class_intervals.{name}", check_class_names, [name])
-            _check(f"class_intervals.{name}", intervals.interval, text)
+            with _report_key(f"class_intervals.{name}"):
+                check_class_names([name])
+                intervals.interval(text)
 
 
 class Policy(Settings, frozen=True):
@@ -113,20 +129,30 @@ class Policy(Settings, frozen=True):
         return self.profiles[name]
 
     def profile_for(self, query: str | None) -> str:
-        """The first profile with a pattern that occurs in the query."""
+        """Returns the name of the first profile with a pattern that occurs in the query."""
+        if not query:
+            return DEFAULT_PROFILE
+
         for name, profile in self.profiles.items():
-            if query and any(searcher(pattern)(query) for pattern in profile.queries):
-                return name
+            for pattern in profile.queries:
+                if compile_pattern(pattern).search(query):
+                    return name
         return DEFAULT_PROFILE
 
     def interval(self, facts: Facts) -> str:
-        review = self.review
-        return facts.review_interval or intervals.interval(review.class_intervals.get(facts.doc_class, review.interval))
+        """Returns the document's own review interval, else that of its class, else the policy's."""
+        if facts.review_interval:
+            return facts.review_interval
+
+        text = self.review.class_intervals.get(facts.doc_class, self.review.interval)
+        return intervals.interval(text)
 
     def due_on(self, facts: Facts, clock: Clock) -> date | None:
         if facts.reviewed_at is None:
             return None
-        return intervals.after(clock.local(facts.reviewed_at).date(), self.interval(facts))
+
+        reviewed_on = clock.local(facts.reviewed_at).date()
+        return intervals.after(reviewed_on, self.interval(facts))
 
     def status(self, facts: Facts, clock: Clock) -> Status:
         return facts.status(self.due_on(facts, clock), clock.today)
@@ -137,67 +163,109 @@ def read_policy(text: str = DEFAULT_TOML) -> Policy:
     """Lays the text over the shipped policy, and each of its profiles over the result."""
     if len(text) > MAX_POLICY_LENGTH:
         raise Refused("A policy may be at most 256 KiB long.", "policy")
+
     try:
         table = _overlay(tomllib.loads(DEFAULT_TOML), tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise Refused(f"The policy is not valid TOML: {error}", "policy") from None
-    _each(_convert(table["review"], dict, "review")["class_intervals"], str, "review.class_intervals")
-    review = _convert(table.pop("review"), Review, "review")
+
+    review = _read_review(table.pop("review"))
     rules = _convert(table.pop("rules", ()), tuple[Rule, ...], "rules")
-    variations = _each(table.pop("profiles"), dict, "profiles")
-    if len(variations) > MAX_PROFILES:
-        raise _refusal("profiles", f"A policy may have at most {MAX_PROFILES}")
-    profiles = {DEFAULT_PROFILE: _profile(table, "")}
-    for name, variation in variations.items():
-        if name == DEFAULT_PROFILE:
-            raise _refusal("profiles.default", "The default profile's settings stand at the top level")
-        if name == NO_FACTORS or not re.fullmatch(r"[\w-]{1,100}", name):
-            raise _refusal(f"profiles.{name}", f"A name has letters, digits, _ and -, and is not {NO_FACTORS!r}")
-        profiles[name] = _profile(_overlay(table | {"queries": ()}, variation), f"profiles.{name}.")
+    overrides = _convert_values(table.pop("profiles"), dict, "profiles")
+    profiles = _read_profiles(table, overrides)
     return Policy(review=review, profiles=profiles, rules=rules)
 
 
-def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    if any(key in over for key in SCALE_KEYS):
-        replaced = SCALE_KEYS if "scale" in over else (*SCALE_KEYS, "value_at_scale")
-        under = {key: value for key, value in under.items() if key not in replaced}
-    return under | {
-        key: _overlay(under[key], value) if isinstance(value, dict) and isinstance(under.get(key), dict) else value
-        for key, value in over.items()
-    }
+def _overlay(base: Table, override: Table) -> Table:
+    """Merges two tables, at every depth."""
+    merged = dict(base)
+
+    # A curve has one scale, so an override that states it in any way replaces the way that the base states it.
+    if any(key in override for key in SCALE_KEYS):
+        for key in SCALE_KEYS:
+            merged.pop(key, None)
+        if "scale" not in override:
+            merged.pop("value_at_scale", None)
+
+    for key, value in override.items():
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _overlay(merged[key], value)
+        else:
+            merged[key] = value
+    return merged
 
 
-def _profile(table: dict[str, Any], prefix: str) -> Profile:
-    _each(table["classes"], Term, f"{prefix}classes")
-    return _convert(table, Profile, prefix.rstrip("."))
+def _read_review(value: object) -> Review:
+    table = _convert(value, dict, "review")
+    _convert_values(table["class_intervals"], str, "review.class_intervals")
+    return _convert(table, Review, "review")
 
 
-def _each(table: object, kind: type[T], key: str) -> dict[str, T]:
-    """msgspec leaves a dictionary's keys out of its messages, so each value is converted by itself."""
-    return {name: _convert(value, kind, f"{key}.{name}") for name, value in _convert(table, dict, key).items()}
+def _read_profiles(defaults: Table, overrides: dict[str, Table]) -> dict[str, Profile]:
+    if len(overrides) > MAX_PROFILES:
+        raise _make_refusal("profiles", f"A policy may have at most {MAX_PROFILES}")
+
+    profiles = {DEFAULT_PROFILE: _read_profile(defaults, key="")}
+    inherited = defaults | {"queries": ()}
+    for name, override in overrides.items():
+        key = f"profiles.{name}"
+        if name == DEFAULT_PROFILE:
+            raise _make_refusal(key, "The default profile's settings stand at the top level")
+        if name == NO_FACTORS or not re.fullmatch(r"[\w-]{1,100}", name):
+            raise _make_refusal(key, f"A name has letters, digits, _ and -, and is not {NO_FACTORS!r}")
+
+        profiles[name] = _read_profile(_overlay(inherited, override), key)
+    return profiles
+
+
+def _read_profile(table: Table, key: str) -> Profile:
+    _convert_values(table["classes"], Term, _join_keys(key, "classes"))
+    return _convert(table, Profile, key)
+
+
+def _convert_values(value: object, kind: type[T], key: str) -> dict[str, T]:
+    """Converts each value of a table by itself, as msgspec leaves a dictionary's keys out of its messages."""
+    table = _convert(value, dict, key)
+    return {name: _convert(table[name], kind, _join_keys(key, name)) for name in table}
 
 
 def _convert(value: object, kind: type[T], key: str) -> T:
+    """Converts the value that stands at `key` in the policy, or refuses it and names the key at fault."""
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
-        message, _, path = str(error).partition(" - at `$")
-        key += path.rstrip("`")
-        if isinstance(cause := error.__cause__, Refused):
-            key = f"{key}.{cause.field}"
-        elif unknown := re.fullmatch("Object contains unknown field `(.*)`", message):
-            key, message = f"{key}.{unknown[1]}", "There is no such key"
-        elif choices := CHOICES.get(key.rpartition(".")[2]):
-            message += f". Choose from {', '.join(get_args(choices))}"
-        raise _refusal(key.lstrip(".") or "policy", message) from None
+        raise _explain_error(error, key) from None
 
 
-def _check(key: str, check: Callable[[T], object], value: T) -> None:
+def _explain_error(error: msgspec.ValidationError, key: str) -> Refused:
+    problem = parse_validation_error(error, root=key)
+
+    cause = error.__cause__
+    if isinstance(cause, Refused) and cause.field:
+        return _make_refusal(_join_keys(problem.path, cause.field), problem.message)
+    if problem.is_unknown_field:
+        return _make_refusal(problem.field, "There is no such key")
+
+    last_key = problem.path.rpartition(".")[2]
+    if last_key in CHOICES:
+        choices = ", ".join(get_args(CHOICES[last_key]))
+        return _make_refusal(problem.path, f"{problem.message}. Choose from {choices}")
+    return _make_refusal(problem.path, problem.message)
+
+
+@contextmanager
+def _report_key(key: str) -> Iterator[None]:
+    """Turns an error in the block into a refusal of that key."""
     try:
-        check(value)
+        yield
     except ValueError as error:
         raise Refused(str(error), key) from None
 
 
-def _refusal(key: str, message: str) -> Refused:
+def _join_keys(parent: str, child: str) -> str:
+    return f"{parent}.{child}" if parent else child
+
+
+def _make_refusal(key: str, message: str) -> Refused:
+    key = key or "policy"
     return Refused(f"{key}: {message.rstrip('.')}.", key)

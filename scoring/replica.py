@@ -4,7 +4,8 @@ import logging
 import threading
 from contextlib import closing
 from time import monotonic
-from typing import Any, TypeVar
+from types import NoneType
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 import httpx
@@ -32,19 +33,24 @@ class Unreachable(ConnectionError):
     pass
 
 
+REFUSALS: dict[int, type[Refused]] = {401: TokenRefused, 403: TokenRefused, 410: UnknownRevision}
+
+
 class Replica:
     def __init__(self, url: str, token: str, refresh_seconds: float, timeout: float) -> None:
-        self._options: dict[str, Any] = {
-            "base_url": f"{url}/api/v1/",
-            "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-            "timeout": timeout,
-        }
-        self.url, self.refresh_seconds = url, refresh_seconds
-        self.snapshot, self.tally = Snapshot(), Tally()
-        self.loaded, self.stale = False, False
-        self.refusal: str | None = None
+        self.url = url
+        self.refresh_seconds = refresh_seconds
+        self.timeout = timeout
+        self._token = token
+
+        self.snapshot = Snapshot()
+        self.tally = Tally()
+        self.loaded = False
+        self.stale = False
+        self.refusal: str | None = None  # why the server last refused the token, until it accepts it again
+
         self.closing = threading.Event()
-        self._starting = threading.Lock()
+        self._start_lock = threading.Lock()
         self._thread: threading.Thread | None = None
 
     @property
@@ -53,77 +59,108 @@ class Replica:
         return self._thread is not None and self._thread.is_alive()
 
     def start(self) -> None:
-        with self._starting:
-            if not self.running:
-                self._http, self.tally = httpx.Client(**self._options), Tally()
-                self._refresh()
-                self.closing.clear()
-                self._thread = threading.Thread(target=self._follow, name="attest-client", daemon=True)
-                self._thread.start()
+        """Loads the snapshot, and then follows the server in the background."""
+        with self._start_lock:
+            if self.running:
+                return
+
+            # A forked child must share neither its parent's connections nor its counts.
+            headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+            self._http = httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=self.timeout)
+            self.tally = Tally()
+
+            self._refresh()
+            self.closing.clear()
+            self._thread = threading.Thread(target=self._follow, name="attest-client", daemon=True)
+            self._thread.start()
 
     def close(self) -> None:
         self.closing.set()
         if self._thread:
             self._thread.join()
 
-    def call(self, path: str, kind: type[T], body: object = None) -> T:
+    def call(self, path: str, response_type: type[T], body: object = None) -> T:
+        """Sends a GET, or a POST if there is a body. Raises Refused or Unreachable if that fails."""
         try:
-            content = None if body is None else msgspec.json.encode(body)
-            response = self._http.request("GET" if body is None else "POST", path, content=content)
-            if response.is_success:
-                return msgspec.json.decode(response.content or b"null", type=kind)
-            if response.is_client_error and response.headers.get("Content-Type") == "application/problem+json":
-                problem = msgspec.json.decode(response.content)
-                refusal = {401: TokenRefused, 403: TokenRefused, 410: UnknownRevision}.get(
-                    response.status_code, Refused
-                )
-                raise refusal(problem["detail"], problem.get("field"))
+            if body is None:
+                response = self._http.get(path)
+            else:
+                response = self._http.post(path, content=msgspec.json.encode(body))
+            return _decode_response(response, response_type)
         except (httpx.HTTPError, msgspec.DecodeError) as error:
             raise Unreachable(f"{type(error).__name__}: {error}") from error
-        raise Unreachable(f"HTTP {response.status_code}")
 
     def _follow(self) -> None:
-        reported = monotonic()
+        reported_at = monotonic()
         with closing(self._http):
             while not self.closing.wait(self.refresh_seconds):
                 self._refresh()
-                if monotonic() - reported > REPORT_EVERY_SECONDS:
-                    self._report()
-                    reported = monotonic()
-            self._report()
+                if monotonic() - reported_at > REPORT_EVERY_SECONDS:
+                    self._report_usage()
+                    reported_at = monotonic()
+            self._report_usage()
 
     def _refresh(self) -> None:
         try:
-            self.stale, self.refusal = self._catch_up(), None
+            changes = self._load_changes() or self._load_everything()
         except TokenRefused as error:
             self.refusal = f"Attest at {self.url} refused the token. {error}"
         except Exception as error:  # whatever is wrong, the search must go on
             if not self.stale:
-                using = f"its revision {self.snapshot.revision}" if self.loaded else "neutral factors"
-                logger.warning("Attest at %s cannot be read (%s). Going on with %s.", self.url, error, using)
+                fallback = f"its revision {self.snapshot.revision}" if self.loaded else "neutral factors"
+                logger.warning("Attest at %s cannot be read (%s). Going on with %s.", self.url, error, fallback)
             self.stale = True
+        else:
+            self.stale = changes.stale
+            self.refusal = None
 
-    def _catch_up(self) -> bool:
-        """Returns whether the server's own copy is stale."""
-        if self.loaded:
-            try:
-                news = self.call(f"snapshot?since={self.snapshot.revision}", Changes)
-            except UnknownRevision:
-                pass
-            else:
-                if news.time_zone == str(self.snapshot.zone):
-                    if news.revision != news.since:
-                        self.snapshot.advance(news.revision, news.documents, news.forgotten, news.policy)
-                    return news.stale
-        whole = self.call("snapshot", Changes)
-        snapshot = Snapshot(whole.documents, whole.policy or "", whole.revision, ZoneInfo(whole.time_zone))
+    def _load_changes(self) -> Changes | None:
+        """Brings the snapshot up to date. Returns None if only a whole new one will do."""
+        if not self.loaded:
+            return None
+
+        try:
+            changes = self.call(f"snapshot?since={self.snapshot.revision}", Changes)
+        except UnknownRevision:
+            return None
+        if changes.time_zone != str(self.snapshot.zone):
+            return None
+
+        if changes.revision != changes.since:
+            self.snapshot.advance(changes.revision, changes.documents, changes.forgotten, changes.policy)
+        return changes
+
+    def _load_everything(self) -> Changes:
+        changes = self.call("snapshot", Changes)
+        snapshot = Snapshot(changes.documents, changes.policy or "", changes.revision, ZoneInfo(changes.time_zone))
         snapshot.prepare()
-        self.snapshot, self.loaded = snapshot, True
-        return whole.stale
 
-    def _report(self) -> None:
-        if self.loaded and not self.stale and (report := self.tally.take(self.snapshot.index)[0]).asked:
-            try:
-                self.call("usage", type(None), report)
-            except (Unreachable, Refused) as error:
-                logger.info("Some usage counts did not reach Attest: %s", error)
+        self.snapshot = snapshot
+        self.loaded = True
+        return changes
+
+    def _report_usage(self) -> None:
+        if not self.loaded or self.stale:
+            return
+
+        report = self.tally.take(self.snapshot.index).report
+        if not report.asked:
+            return
+
+        try:
+            self.call("usage", NoneType, report)
+        except (Unreachable, Refused) as error:
+            logger.info("Some usage counts did not reach Attest: %s", error)
+
+
+def _decode_response(response: httpx.Response, response_type: type[T]) -> T:
+    if response.is_success:
+        return msgspec.json.decode(response.content or b"null", type=response_type)
+
+    # Any other error page may come from a proxy, and says nothing of the request or the token.
+    if response.is_client_error and response.headers.get("Content-Type") == "application/problem+json":
+        problem = msgspec.json.decode(response.content)
+        refusal_type = REFUSALS.get(response.status_code, Refused)
+        raise refusal_type(problem["detail"], problem.get("field"))
+
+    raise Unreachable(f"HTTP {response.status_code}")

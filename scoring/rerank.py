@@ -1,22 +1,28 @@
 """Applies factors to a scored list, in the way that suits its kind of score."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
 from operator import attrgetter
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from scoring.errors import Refused
-from scoring.facts import Facts
+from scoring.factor import DECIMALS
 from scoring.keys import MAX_KEY_LENGTH
 from scoring.scorer import Scorer
+from scoring.successors import SuccessorSearch
 
 Key = Annotated[str, Meta(max_length=MAX_KEY_LENGTH)]
 ScoreKind = Literal["relevance", "similarity", "distance", "logit", "probability", "rrf"]
 Retired = Literal["drop", "demote"]
+
 # Within these bounds no product overflows, and no factor is too small to divide by.
-MAX_SCORE, MAX_STRENGTH, MIN_FACTOR = 1e100, 20, 1e-6
+MAX_SCORE = 1e100
+MAX_STRENGTH = 20
+MIN_FACTOR = 1e-6
+
 RRF_K = 60
 
 
@@ -48,25 +54,42 @@ class Reranked(Struct, frozen=True):
     unknown: list[str]
 
 
-class Kind(NamedTuple):
+class Kind(Struct, frozen=True):
+    """How a weight is applied to one kind of score, its default strength, and the scores that it can have."""
+
     apply: Callable[[float, float], float]
     strength: float
     lowest: float = -MAX_SCORE
     highest: float = MAX_SCORE
-    sign: int = 1  # -1 where smaller is better
+    lower_is_better: bool = False
+
+    def is_better(self, score: float, other: float) -> bool:
+        return score < other if self.lower_is_better else score > other
 
 
 def _scale(score: float, weight: float) -> float:
     return score * weight if score >= 0 else score / weight
 
 
+def _scale_similarity_of_distance(distance: float, weight: float) -> float:
+    return 1 - _scale(1 - distance, weight)
+
+
+def _shift_logit(logit: float, weight: float) -> float:
+    return logit + math.log(weight)
+
+
+def _scale_odds(probability: float, weight: float) -> float:
+    return probability * weight / (probability * weight + (1 - probability))
+
+
 KINDS: dict[ScoreKind, Kind] = {
-    "relevance": Kind(_scale, 1, lowest=0),
-    "similarity": Kind(_scale, 0.5),
-    "distance": Kind(lambda distance, weight: 1 - _scale(1 - distance, weight), 0.5, sign=-1),
-    "logit": Kind(lambda logit, weight: logit + math.log(weight), 3),
-    "probability": Kind(lambda p, weight: p * weight / (p * weight + (1 - p)), 3, lowest=0, highest=1),
-    "rrf": Kind(_scale, 0.1, lowest=0),
+    "relevance": Kind(_scale, strength=1, lowest=0),
+    "similarity": Kind(_scale, strength=0.5),
+    "distance": Kind(_scale_similarity_of_distance, strength=0.5, lower_is_better=True),
+    "logit": Kind(_shift_logit, strength=3),
+    "probability": Kind(_scale_odds, strength=3, lowest=0, highest=1),
+    "rrf": Kind(_scale, strength=0.1, lowest=0),
 }
 
 
@@ -80,73 +103,161 @@ def rerank(
     add_successors: bool = False,
     top_k: int | None = None,
 ) -> Reranked:
-    kind, scores = KINDS[score_kind], _checked_scores(results, score_kind)
-    power = kind.strength if strength is None else strength
-    factors, unknown, outdated = scorer.score([result.id for result in results])
+    """Weighs each score by its factor, lets successors take over from outdated results, and sorts the best first."""
+    candidates = _Candidates(scorer, results, score_kind, strength)
+    rows = candidates.weigh_all()
 
-    def ranked(index: int | None, result: Result, score: float, factor: float, giver: str | None = None) -> Ranked:
+    dropped = candidates.list_retired() if retired == "drop" else []
+    removed = {result.index for result in dropped}
+
+    inserted = defaultdict(list)
+    for succession in candidates.find_successions():
+        position = succession.predecessor_position
+        if succession.successor_position is not None:
+            removed.add(succession.successor_position)
+            position = min(position, succession.successor_position)
+        elif not add_successors:
+            continue
+        # The sort is stable, so a successor wins its tie by standing just ahead of the result that it replaces.
+        inserted[position].append(candidates.weigh_successor(succession))
+
+    _splice(rows, removed, inserted)
+    rows.sort(key=attrgetter("score"), reverse=not candidates.kind.lower_is_better)
+    return Reranked(results=rows[:top_k], dropped=dropped, unknown=candidates.unknown)
+
+
+class _Succession(Struct, frozen=True):
+    """A successor that takes over a predecessor's score."""
+
+    predecessor_position: int
+    successor_id: str
+    successor_position: int | None  # that of its best chunk, or None if the list lacks it
+
+
+class _Candidates:
+    """The list that was sent, with the key, the score and the factor at each position."""
+
+    def __init__(
+        self, scorer: Scorer, results: Sequence[Result], score_kind: ScoreKind, strength: float | None
+    ) -> None:
+        self.scorer = scorer
+        self.kind = KINDS[score_kind]
+        self.strength = self.kind.strength if strength is None else strength
+
+        self.results = results
+        self.scores = _read_scores(results, score_kind)
+        self.keys = [result.id for result in results]
+
+        scored = scorer.score(self.keys)
+        self.factors = scored.factors
+        self.outdated = scored.outdated
+        self.unknown = scored.unknown
+
+    def weigh_all(self) -> list[Ranked]:
+        positions = range(len(self.results))
+        return list(map(self._weigh, positions, self.results, self.scores, self.factors))
+
+    def weigh_successor(self, succession: _Succession) -> Ranked:
+        """Weighs the predecessor's score by the successor's factor."""
+        predecessor = self.results[succession.predecessor_position]
+        score = self.scores[succession.predecessor_position]
+
+        position = succession.successor_position
+        if position is None:
+            successor = Result(succession.successor_id, distance_km=predecessor.distance_km)
+            factor = self.scorer.score([successor.id]).factors[0]
+        else:
+            successor = self.results[position]
+            factor = self.factors[position]
+        return self._weigh(position, successor, score, factor, inherited_from=predecessor.id)
+
+    def list_retired(self) -> list[Dropped]:
+        return [
+            Dropped(position, self.keys[position], facts.superseded_by)
+            for position, facts in self.outdated.items()
+            if facts.retired
+        ]
+
+    def find_successions(self) -> list[_Succession]:
+        """Pairs each successor with its best predecessor in the list, unless its own score is better."""
+        if not self.outdated:
+            return []
+
+        search = SuccessorSearch(self.scorer.index)
+        best_first = sorted(self.outdated, key=self.scores.__getitem__, reverse=not self.kind.lower_is_better)
+        predecessor_positions = {}
+        for position in best_first:
+            for successor in search.find(self.outdated[position]):
+                predecessor_positions[successor.id] = position
+        if not predecessor_positions:
+            return []
+
+        best_chunks = self._find_best_chunks(predecessor_positions.keys())
+        successions = []
+        for successor_id, predecessor_position in predecessor_positions.items():
+            own_position = best_chunks.get(successor_id)
+            if own_position is None or not self._is_better(own_position, predecessor_position):
+                successions.append(_Succession(predecessor_position, successor_id, own_position))
+        return successions
+
+    def _find_best_chunks(self, document_ids: Container[str]) -> dict[str, int]:
+        """Returns the position of the best result of each of these documents that is in the list."""
+        best: dict[str, int] = {}
+        for position, document_id in enumerate(self.scorer.index.resolve_all(self.keys)):
+            if document_id not in document_ids:
+                continue
+            if document_id not in best or self._is_better(position, best[document_id]):
+                best[document_id] = position
+        return best
+
+    def _is_better(self, position: int, other_position: int) -> bool:
+        return self.kind.is_better(self.scores[position], self.scores[other_position])
+
+    def _weigh(
+        self, position: int | None, result: Result, score: float, factor: float, inherited_from: str | None = None
+    ) -> Ranked:
         if result.distance_km is not None:
-            factor = round(factor * scorer.profile.distance.at(result.distance_km), 6)
-        if factor != 1 and power:
-            score = kind.apply(score, (factor if factor > MIN_FACTOR else MIN_FACTOR) ** power)
-        return Ranked(index, result.id, score, factor, giver)
+            factor = round(factor * self.scorer.profile.distance.at(result.distance_km), DECIMALS)
 
-    rows = list(map(ranked, range(len(results)), results, scores, factors))
-    dropped = [Dropped(at, results[at].id, old.superseded_by) for at, old in outdated.items() if old.retired]
-    dropped = dropped if retired == "drop" else []
-    if outdated:
-        # The sort below is stable, so a successor wins its tie by standing just ahead of the result that it replaces.
-        ahead: dict[int, list[Ranked]] = {}
-        vacated = {one.index for one in dropped}
-        for giver, heir, at in _heirs(scorer, results, [kind.sign * score for score in scores], outdated):
-            if at is not None:
-                row = ranked(at, results[at], scores[giver], factors[at], results[giver].id)
-                ahead.setdefault(min(giver, at), []).append(row)
-                vacated.add(at)
-            elif add_successors:
-                added = Result(heir.id, distance_km=results[giver].distance_km)
-                row = ranked(None, added, scores[giver], scorer[heir.id], results[giver].id)
-                ahead.setdefault(giver, []).append(row)
-        for at in sorted(vacated | ahead.keys(), reverse=True):
-            rows[at : at + 1] = ahead.get(at, []) + ([] if at in vacated else [rows[at]])
-    rows.sort(key=attrgetter("score"), reverse=kind.sign > 0)
-    return Reranked(rows[:top_k], dropped, unknown)
+        if factor != 1 and self.strength:
+            # With `max` in place of the conditional, reranking 100 results takes 7% longer.
+            weight = (factor if factor > MIN_FACTOR else MIN_FACTOR) ** self.strength
+            score = self.kind.apply(score, weight)
+        return Ranked(position, result.id, score, factor, inherited_from)
 
 
-def _heirs(
-    scorer: Scorer, results: Sequence[Result], merits: Sequence[float], outdated: dict[int, Facts]
-) -> list[tuple[int, Facts, int | None]]:
-    """For each successor that gains: its best predecessor's position, itself, and its best chunk's position."""
-    passed: set[str | tuple[str]] = set()
-    givers = sorted(outdated, key=merits.__getitem__, reverse=True)
-    heirs = [(giver, heir) for giver in givers for heir in scorer.index.successors(outdated[giver], passed)]
-    if not heirs:
-        return []
-    best: dict[str, int] = {}
-    for at, document_id in enumerate(scorer.index.resolve_all([result.id for result in results])):
-        if document_id not in best or merits[at] > merits[best[document_id]]:
-            best[document_id] = at
-    found = [(giver, heir, best.get(heir.id)) for giver, heir in heirs]
-    return [(giver, heir, at) for giver, heir, at in found if at is None or merits[giver] >= merits[at]]
+def _splice(rows: list[Ranked], removed: set[int], inserted: dict[int, list[Ranked]]) -> None:
+    """Removes the rows at some positions, and inserts others ahead of some."""
+    for position in sorted(removed | inserted.keys(), reverse=True):
+        if position in removed:
+            del rows[position]
+        if position in inserted:
+            rows[position:position] = inserted[position]
 
 
-def _checked_scores(results: Sequence[Result], score_kind: ScoreKind) -> list[float]:
+def _read_scores(results: Sequence[Result], score_kind: ScoreKind) -> list[float]:
+    """Returns each result's score. Refuses a score or a distance that cannot be."""
     if score_kind == "rrf" and all(result.score is None for result in results):
-        results = [Result(one.id, 1 / (RRF_K + rank), one.distance_km) for rank, one in enumerate(results, 1)]
+        results = [Result(result.id, 1 / (RRF_K + rank), result.distance_km) for rank, result in enumerate(results, 1)]
+
+    lowest = KINDS[score_kind].lowest
+    highest = KINDS[score_kind].highest
     scores: list[float] = []
-    _, _, lowest, highest, _ = KINDS[score_kind]
     for result in results:
-        if (score := result.score) is None or not lowest <= score <= highest:
+        score = result.score
+        if score is None or not lowest <= score <= highest:
             field = f"results[{len(scores)}].score"
-            raise Refused(f"{field} {_complaint(score, score_kind)}", field)
+            raise Refused(f"{field} {_describe_bad_score(score, score_kind)}", field)
+
         if result.distance_km is not None and not 0 <= result.distance_km <= MAX_SCORE:
             field = f"results[{len(scores)}].distance_km"
             raise Refused(f"{field} is {result.distance_km}, but a distance is a finite number from 0 up.", field)
+
         scores.append(score)
     return scores
 
 
-def _complaint(score: float | None, score_kind: ScoreKind) -> str:
+def _describe_bad_score(score: float | None, score_kind: ScoreKind) -> str:
     if score is None:
         return "is missing. Give every result a score, or give none and set score_kind to rrf."
     if not abs(score) <= MAX_SCORE:

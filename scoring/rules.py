@@ -8,10 +8,12 @@ from typing import Protocol
 from msgspec import Struct
 
 from scoring.facts import UNKNOWN_CLASS
-from scoring.patterns import searcher
+from scoring.patterns import compile_pattern
 
 
-class Described(Protocol):
+class Classifiable(Protocol):
+    """What rules look at in a document."""
+
     @property
     def title(self) -> str: ...
     @property
@@ -41,25 +43,29 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
         if not (self.space or self.path_prefix or self.title_pattern or self.template):
             raise ValueError("A rule needs one of `space`, `path_prefix`, `title_pattern` and `template`")
         check_class_names([self.doc_class])
-        searcher(self.title_pattern)
+        compile_pattern(self.title_pattern)
 
-    def catches(self, document: Described) -> bool:
-        return bool(
-            (not self.space or self.space.lower() == document.space.lower())
-            and (not self.template or self.template.lower() == document.template.lower())
-            and (not self.path_prefix or _path(document.path).startswith(_path(self.path_prefix)))
-            and (not self.title_pattern or searcher(self.title_pattern)(document.title))
-        )
+    def catches(self, document: Classifiable) -> bool:
+        if self.space and self.space.lower() != document.space.lower():
+            return False
+        if self.template and self.template.lower() != document.template.lower():
+            return False
+        if self.path_prefix and not _normalise_path(document.path).startswith(_normalise_path(self.path_prefix)):
+            return False
+        if self.title_pattern:
+            return compile_pattern(self.title_pattern).search(document.title) is not None
+        return True
 
 
-def first_match(rules: Iterable[Rule], document: Described) -> Rule | None:
+def first_match(rules: Iterable[Rule], document: Classifiable) -> Rule | None:
     for rule in rules:
         if rule.catches(document):
             return rule
     return None
 
 
-def class_by(rules: Iterable[Rule], document: Described) -> str:
+def class_by(rules: Iterable[Rule], document: Classifiable) -> str:
+    """Returns the class of the first rule that catches the document."""
     rule = first_match(rules, document)
     return rule.doc_class if rule else UNKNOWN_CLASS
 
@@ -72,5 +78,5 @@ def check_class_names(names: Iterable[str]) -> None:
             raise ValueError(f"Write the class {name!r} as {class_name(name)!r}")
 
 
-def _path(text: str) -> str:
+def _normalise_path(text: str) -> str:
     return text.lower().lstrip("/")

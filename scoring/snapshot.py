@@ -4,12 +4,22 @@ import threading
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, tzinfo
 
+from msgspec import Struct
+
 from scoring.clock import Clock, read_moment
 from scoring.factor import Explanation
 from scoring.facts import Facts
 from scoring.index import Index
-from scoring.messages import Answer, FactorsRequest, FactorsResponse, Question, Request, RerankRequest, RerankResponse
-from scoring.policy import DEFAULT_PROFILE, DEFAULT_TOML, read_policy
+from scoring.messages import (
+    Answer,
+    FactorsRequest,
+    FactorsResponse,
+    Question,
+    Request,
+    RerankRequest,
+    RerankResponse,
+)
+from scoring.policy import DEFAULT_TOML, read_policy
 from scoring.rerank import rerank
 from scoring.scorer import Scorer
 
@@ -17,39 +27,66 @@ from scoring.scorer import Scorer
 MAX_CHANGES_IN_PLACE = 20_000
 
 
+class CachedScorer(Struct, frozen=True):
+    scorer: Scorer
+    period: str
+
+
+class RequestContext(Struct, frozen=True):
+    """The profile and the time that a request is answered under, and the scorer for them."""
+
+    profile: str
+    as_of: str
+    scorer: Scorer
+
+
 class Snapshot:
     def __init__(
         self, documents: Iterable[Facts] = (), policy: str = DEFAULT_TOML, revision: int = 0, zone: tzinfo = UTC
     ) -> None:
-        self.index, self.revision, self.zone = Index(documents), revision, zone
-        self.policy_text, self.policy = policy, read_policy(policy)
+        self.index = Index(documents)
+        self.policy_text = policy
+        self.policy = read_policy(policy)
+        self.revision = revision
+        self.zone = zone
         self.lock = threading.Lock()
-        self._scorers: dict[tuple[str, bool], tuple[str, Scorer]] = {}
+
+        # Each profile has one scorer for the present, and one for the latest other time that was asked about.
+        self._present_scorers: dict[str, CachedScorer] = {}
+        self._dated_scorers: dict[str, CachedScorer] = {}
 
     def answer(self, request: Request, stale: bool = False) -> Answer:
-        return self.factors(request, stale) if isinstance(request, FactorsRequest) else self.rerank(request, stale)
+        if isinstance(request, FactorsRequest):
+            return self.factors(request, stale)
+        return self.rerank(request, stale)
 
     def factors(self, request: FactorsRequest, stale: bool = False) -> FactorsResponse:
-        ids = request.ids
+        keys = request.ids
         with self.lock:
-            scorer, profile, as_of = self._scorer(request)
-            factors, unknown, outdated = scorer.score(ids)
+            context = self._get_context(request)
+            scores = context.scorer.score(keys)
+
+            retired = []
+            if scores.outdated:
+                retired = [keys[position] for position, facts in scores.outdated.items() if facts.retired]
+                retired = list(dict.fromkeys(retired))
+
             return FactorsResponse(
-                as_of=as_of,
+                as_of=context.as_of,
                 revision=self.revision,
-                profile=profile,
+                profile=context.profile,
                 stale=stale,
-                factors=dict(zip(ids, factors, strict=True)),
-                retired=list({ids[at]: 0 for at, facts in outdated.items() if facts.retired}) if outdated else [],
-                unknown=unknown,
-                explanations=_explanations(scorer, ids) if request.explain else None,
+                factors=dict(zip(keys, scores.factors, strict=True)),
+                retired=retired,
+                unknown=scores.unknown,
+                explanations=_explain_all(context.scorer, keys) if request.explain else None,
             )
 
     def rerank(self, request: RerankRequest, stale: bool = False) -> RerankResponse:
         with self.lock:
-            scorer, profile, as_of = self._scorer(request)
+            context = self._get_context(request)
             reranked = rerank(
-                scorer,
+                context.scorer,
                 request.results,
                 score_kind=request.score_kind,
                 strength=request.strength,
@@ -57,57 +94,95 @@ class Snapshot:
                 add_successors=request.add_successors,
                 top_k=request.top_k,
             )
-            added = (result.id for result in reranked.results if result.index is None)
+
+            explanations = None
+            if request.explain:
+                added = [result.id for result in reranked.results if result.index is None]
+                explanations = _explain_all(context.scorer, request.keys + added)
+
             return RerankResponse(
-                as_of=as_of,
+                as_of=context.as_of,
                 revision=self.revision,
-                profile=profile,
+                profile=context.profile,
                 stale=stale,
                 results=reranked.results,
                 dropped=reranked.dropped,
                 unknown=reranked.unknown,
-                explanations=_explanations(scorer, [*request.keys, *added]) if request.explain else None,
+                explanations=explanations,
             )
 
     def prepare(self) -> None:
-        """Works out today's factors under the default profile. Call it before sharing the snapshot."""
-        self._scorer(Question())[0].learn_all()
+        """Computes today's factors under the default profile. Call it before sharing the snapshot."""
+        self._get_context(Question()).scorer.warm_cache()
 
     def advance(
         self, revision: int, changed: Collection[Facts], forgotten: Collection[str], policy: str | None = None
     ) -> None:
         """Moves to a later revision in one step, as readers see it. Only one thread may call this."""
-        text = self.policy_text if policy is None else policy
-        parsed, index = read_policy(text), self.index
-        if len(changed) + len(forgotten) > MAX_CHANGES_IN_PLACE:
-            documents = index.documents | {facts.id: facts for facts in changed}
-            for document_id in forgotten:
-                documents.pop(document_id, None)
-            index, changed, forgotten = Index(documents.values()), (), ()
-        touched = index.keys_touched_by(changed, forgotten)
-        with self.lock:
-            if index is not self.index or text != self.policy_text:
-                self._scorers = {}
-            for _, scorer in self._scorers.values():
-                scorer.forget(touched)
-            for facts in changed:
-                index.put(facts)
-            for document_id in forgotten:
-                index.forget(document_id)
-            self.index, self.revision, self.policy_text, self.policy = index, revision, text, parsed
+        policy_text = self.policy_text if policy is None else policy
+        new_policy = read_policy(policy_text)
 
-    def _scorer(self, question: Question) -> tuple[Scorer, str, str]:
-        """Each profile keeps one scorer for the present and one for the latest other time that was asked about."""
-        name = question.profile or (self.policy.profile_for(question.query) if question.query else DEFAULT_PROFILE)
-        field = "known_at" if question.as_of is None else "as_of"
-        given = question.known_at if question.as_of is None else question.as_of
-        now = datetime.now(self.zone) if given is None else Clock.at(read_moment(given, field), self.zone).now
-        hourly = self.policy.profile(name).bucket == "hour"
-        as_of = now.isoformat(timespec="seconds") if hourly else now.date().isoformat()
-        slot = name, given is None
-        if (kept := self._scorers.get(slot)) is None or kept[0] != period(as_of):
-            kept = self._scorers[slot] = period(as_of), Scorer(self.index, self.policy, Clock(now, self.zone), name)
-        return kept[1], name, as_of
+        # What takes time is done before readers are made to wait.
+        if len(changed) + len(forgotten) > MAX_CHANGES_IN_PLACE:
+            new_index = self._build_index(changed, forgotten)
+            touched = set()
+        else:
+            new_index = None
+            touched = self.index.keys_touched_by(changed, forgotten)
+
+        with self.lock:
+            if new_index is not None or policy_text != self.policy_text:
+                self._present_scorers = {}
+                self._dated_scorers = {}
+
+            if new_index is None:
+                self._update_index(changed, forgotten, touched)
+            else:
+                self.index = new_index
+
+            self.revision = revision
+            self.policy_text = policy_text
+            self.policy = new_policy
+
+    def _build_index(self, changed: Iterable[Facts], forgotten: Iterable[str]) -> Index:
+        documents = self.index.documents | {facts.id: facts for facts in changed}
+        for document_id in forgotten:
+            documents.pop(document_id, None)
+        return Index(documents.values())
+
+    def _update_index(self, changed: Iterable[Facts], forgotten: Iterable[str], touched: set[str]) -> None:
+        for cached in [*self._present_scorers.values(), *self._dated_scorers.values()]:
+            cached.scorer.forget(touched)
+
+        for facts in changed:
+            self.index.put(facts)
+        for document_id in forgotten:
+            self.index.forget(document_id)
+
+    def _get_context(self, request: Question) -> RequestContext:
+        profile = request.profile or self.policy.profile_for(request.query)
+
+        if request.as_of is not None:
+            now = Clock.at(read_moment(request.as_of, "as_of"), self.zone).now
+            scorers = self._dated_scorers
+        elif request.known_at is not None:
+            now = Clock.at(read_moment(request.known_at, "known_at"), self.zone).now
+            scorers = self._dated_scorers
+        else:
+            now = datetime.now(self.zone)
+            scorers = self._present_scorers
+
+        if self.policy.profile(profile).bucket == "hour":
+            as_of = now.isoformat(timespec="seconds")
+        else:
+            as_of = now.date().isoformat()
+
+        cached = scorers.get(profile)
+        if cached is None or cached.period != period(as_of):
+            scorer = Scorer(self.index, self.policy, Clock(now, self.zone), profile)
+            cached = CachedScorer(scorer=scorer, period=period(as_of))
+            scorers[profile] = cached
+        return RequestContext(profile, as_of, cached.scorer)
 
 
 def period(as_of: str) -> str:
@@ -115,5 +190,5 @@ def period(as_of: str) -> str:
     return as_of[: len("2026-03-01T09")]
 
 
-def _explanations(scorer: Scorer, keys: Iterable[str]) -> dict[str, Explanation]:
+def _explain_all(scorer: Scorer, keys: Iterable[str]) -> dict[str, Explanation]:
     return {key: scorer.explain(key) for key in keys}

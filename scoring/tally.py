@@ -3,12 +3,18 @@
 import threading
 from collections import Counter
 from random import random
+from typing import NamedTuple
 
 from scoring.index import Index
 from scoring.messages import FactorsRequest, Request, UsageReport
 
 MAX_BYTES = 2_000_000
-BYTES_A_KEY = 50
+OVERHEAD_BYTES_PER_KEY = 50
+
+
+class Usage(NamedTuple):
+    report: UsageReport
+    sample: list[Request]  # the requests that the report was estimated from
 
 
 class Tally:
@@ -16,35 +22,54 @@ class Tally:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._sample: list[Request] = []
-        self._asked, self._bytes, self._weight = 0, 0, 1
+        self._reset()
 
     def note(self, request: Request) -> None:
         key_count = len(request.ids if isinstance(request, FactorsRequest) else request.results)
-        with self._lock:
-            self._asked += key_count
-            if random() * self._weight < 1:
-                if self._bytes > MAX_BYTES:
-                    self._halve()
-                    if random() < 0.5:
-                        return
-                self._sample.append(request)
-                self._bytes += len("".join(request.keys)) + len(request.query or "") + (key_count + 1) * BYTES_A_KEY
 
-    def take(self, index: Index) -> tuple[UsageReport, list[Request]]:
-        """The counts since the last time, and the sample behind them. A document counts once in a request."""
         with self._lock:
-            sample, asked, weight = self._sample, self._asked, self._weight
-            self._sample, self._asked, self._bytes, self._weight = [], 0, 0, 1
-        counts, seen, unknown = Counter[str](), 0, 0
+            self._keys_asked += key_count
+            if random() * self._weight >= 1:
+                return
+
+            if self._bytes > MAX_BYTES:
+                self._halve_sample()
+                if random() < 0.5:  # this request takes the same chance as those before it
+                    return
+
+            text_bytes = len("".join(request.keys)) + len(request.query or "")
+            self._bytes += text_bytes + (key_count + 1) * OVERHEAD_BYTES_PER_KEY
+            self._sample.append(request)
+
+    def take(self, index: Index) -> Usage:
+        """Returns the counts since the last call, and starts afresh. A document counts once in a request."""
+        with self._lock:
+            sample = self._sample
+            keys_asked = self._keys_asked
+            weight = self._weight
+            self._reset()
+
+        counts = Counter[str]()
+        sampled_keys = 0
+        sampled_unknown = 0
         for request in sample:
             ids = index.resolve_all(request.keys)
             counts.update(set(ids))
-            seen, unknown = seen + len(ids), unknown + ids.count("")
-        documents = {document: count * weight for document, count in counts.items() if document}
-        return UsageReport(asked=asked, unknown=unknown and round(asked * unknown / seen), documents=documents), sample
+            sampled_keys += len(ids)
+            sampled_unknown += ids.count("")
 
-    def _halve(self) -> None:
+        unknown = round(keys_asked * sampled_unknown / sampled_keys) if sampled_keys else 0
+        documents = {document_id: count * weight for document_id, count in counts.items() if document_id}
+        report = UsageReport(asked=keys_asked, unknown=unknown, documents=documents)
+        return Usage(report=report, sample=sample)
+
+    def _reset(self) -> None:
+        self._sample: list[Request] = []
+        self._weight = 1  # how many requests each one in the sample stands for
+        self._bytes = 0
+        self._keys_asked = 0
+
+    def _halve_sample(self) -> None:
         self._sample = [request for request in self._sample if random() < 0.5]
         self._bytes //= 2
         self._weight *= 2

@@ -5,6 +5,7 @@ retired documents as `rerank` does. They do not hand a superseded document's rel
 """
 
 import math
+from collections import defaultdict
 from typing import Any
 
 from scoring.messages import FactorsResponse
@@ -29,30 +30,35 @@ def opensearch_query(
     strength: float = KINDS["relevance"].strength,
 ) -> dict[str, Any]:
     """Wraps a BM25 query. `field` is a keyword field."""
-    live = {"bool": {"must": query, "must_not": {"terms": {field: factors.retired}}}}
-    script = {"source": PAINLESS, "params": {"field": field, "weights": _weights(factors, strength)}}
-    return {"script_score": {"query": live, "script": script}}
+    without_retired = {"bool": {"must": query, "must_not": {"terms": {field: factors.retired}}}}
+    script = {"source": PAINLESS, "params": {"field": field, "weights": _compute_weights(factors, strength)}}
+    return {"script_score": {"query": without_retired, "script": script}}
 
 
 def qdrant_query(
     nearest: Any, factors: FactorsResponse, field: str = "document_id", strength: float = KINDS["similarity"].strength
 ) -> dict[str, Any]:
-    """Arguments for `query_points`. `nearest` is a `Prefetch` on cosine or dot-product vectors."""
-    from qdrant_client import models
+    """Returns arguments for `query_points`. `nearest` is a `Prefetch` on cosine or dot-product vectors."""
+    from qdrant_client import models  # users of the other engines do not have it
 
-    def among(ids: list[str]) -> models.FieldCondition:
+    def match_any(ids: list[str]) -> models.FieldCondition:
         return models.FieldCondition(key=field, match=models.MatchAny(any=ids))
 
-    groups: dict[float, list[str]] = {}
-    for document_id, weight in _weights(factors, strength).items():
-        groups.setdefault(weight, []).append(document_id)
-    log_weight = {"sum": [0.0, *({"mult": [math.log(weight), among(ids)]} for weight, ids in groups.items())]}
+    ids_by_weight = defaultdict(list)
+    for document_id, weight in _compute_weights(factors, strength).items():
+        ids_by_weight[weight].append(document_id)
+
+    # A condition counts as 1 or 0, so the sum is the logarithm of the point's own weight.
+    terms = [{"mult": [math.log(weight), match_any(ids)]} for weight, ids in ids_by_weight.items()]
+    log_weight = {"sum": [0.0, *terms]}
     # A negative score is divided by its weight.
     sign = {"div": {"left": "$score", "right": {"abs": "$score"}, "by_zero_default": 0.0}}
     formula: Any = {"mult": ["$score", {"exp": {"mult": [sign, log_weight]}}]}
-    live = models.Filter(must=[nearest.filter] if nearest.filter else None, must_not=[among(factors.retired)])
+
+    own_filter = [nearest.filter] if nearest.filter else None
+    without_retired = models.Filter(must=own_filter, must_not=[match_any(factors.retired)])
     return {
-        "prefetch": nearest.model_copy(update={"filter": live}),
+        "prefetch": nearest.model_copy(update={"filter": without_retired}),
         "query": models.FormulaQuery(formula=formula),
     }
 
@@ -60,12 +66,21 @@ def qdrant_query(
 def pgvector_query(
     nearest: str, parameters: dict[str, Any], factors: FactorsResponse, strength: float = KINDS["distance"].strength
 ) -> tuple[str, dict[str, Any]]:
-    """A statement and its parameters, for psycopg. `nearest` selects `document_id` and a cosine `distance`."""
-    weights = _weights(factors, strength)
-    ours = {"attest_ids": list(weights), "attest_weights": list(weights.values()), "attest_retired": factors.retired}
-    return SQL.format(nearest=nearest), parameters | ours
+    """Returns a statement and its parameters, for psycopg. `nearest` selects `document_id` and a cosine `distance`."""
+    weights = _compute_weights(factors, strength)
+    attest_parameters = {
+        "attest_ids": list(weights),
+        "attest_weights": list(weights.values()),
+        "attest_retired": factors.retired,
+    }
+    return SQL.format(nearest=nearest), parameters | attest_parameters
 
 
-def _weights(factors: FactorsResponse, strength: float) -> dict[str, float]:
+def _compute_weights(factors: FactorsResponse, strength: float) -> dict[str, float]:
     retired = set(factors.retired)
-    return {key: max(value, MIN_FACTOR) ** strength for key, value in factors.factors.items() if key not in retired}
+
+    weights = {}
+    for document_id, factor in factors.factors.items():
+        if document_id not in retired:
+            weights[document_id] = max(factor, MIN_FACTOR) ** strength
+    return weights

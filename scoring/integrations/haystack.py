@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from itertools import islice
 from typing import Any, Self
 
 from haystack import Document, component, default_from_dict, default_to_dict
@@ -12,12 +10,10 @@ from haystack.utils import Secret, deserialize_callable, serialize_callable
 
 from scoring.client import Client
 from scoring.facts import Facts
-from scoring.integrations.hits import reranked
+from scoring.integrations.hits import rerank_hits
 from scoring.rerank import ScoreKind
 
 TOKEN = Secret.from_env_var("ATTEST_TOKEN")
-# A saved pipeline holds a function as its dotted name, so a `key` that is one goes under a name of its own.
-FUNCTIONS = {"fetch_successor": "fetch_successor", "key": "key_function"}
 
 
 @component
@@ -34,21 +30,38 @@ class AttestRanker:
         fetch_successor: Callable[[Facts], Document | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> None:
-        self.score_kind, self.top_k, self.url, self.token = score_kind, top_k, url, token
-        self.key, self.fetch_successor, self.options = key, fetch_successor, options or {}
+        self.score_kind = score_kind
+        self.top_k = top_k
+        self.url = url
+        self.token = token
+        self.key = key
+        self.fetch_successor = fetch_successor
+        self.options = options or {}
+        self._client: Client | None = None
 
-    @cached_property
+    @property
     def client(self) -> Client:
         """Made at first use, so that a pipeline loads where the token is not set."""
-        return Client(self.url, self.token.resolve_value())
+        if self._client is None:
+            self._client = Client(self.url, self.token.resolve_value())
+        return self._client
+
+    @client.setter
+    def client(self, client: Client) -> None:
+        self._client = client
 
     @component.output_types(documents=list[Document])
     def run(self, documents: list[Document], query: str | None = None, top_k: int | None = None) -> dict[str, Any]:
-        keys, scores = list(map(self._key, documents)), [one.score for one in documents]
-        options = {"query": query, "score_kind": self.score_kind, **self.options}
-        hits = reranked(self.client, documents, keys, scores, self.fetch_successor, options)
-        best = islice(hits, self.top_k if top_k is None else top_k)
-        return {"documents": [replace(one, score=ranked.score) for one, ranked in best]}
+        best = rerank_hits(
+            self.client,
+            documents,
+            keys=[self._get_key(document) for document in documents],
+            scores=[document.score for document in documents],
+            limit=self.top_k if top_k is None else top_k,
+            fetch_successor=self.fetch_successor,
+            options={"query": query, "score_kind": self.score_kind, **self.options},
+        )
+        return {"documents": [replace(ranked.hit, score=ranked.score) for ranked in best]}
 
     @component.output_types(documents=list[Document])
     async def run_async(
@@ -57,28 +70,45 @@ class AttestRanker:
         return dict(await asyncio.to_thread(self.run, documents, query, top_k))
 
     def close(self) -> None:
-        if client := vars(self).pop("client", None):
-            client.close()
+        if self._client is not None:
+            self._client.close()
+            self._client = None
 
     def to_dict(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("score_kind", "top_k", "url", "options", *FUNCTIONS)}
-        for name, saved_as in FUNCTIONS.items():
-            if callable(settings[name]):
-                settings[saved_as] = serialize_callable(settings.pop(name))
-        saved: dict[str, Any] = default_to_dict(self, token=self.token.to_dict(), **settings)
+        settings: dict[str, Any] = {
+            "score_kind": self.score_kind,
+            "top_k": self.top_k,
+            "url": self.url,
+            "token": self.token.to_dict(),
+            "options": self.options,
+            "fetch_successor": serialize_callable(self.fetch_successor) if self.fetch_successor else None,
+        }
+        # A function is saved as its dotted name, which under `key` would be taken for the name of a field.
+        if callable(self.key):
+            settings["key_function"] = serialize_callable(self.key)
+        else:
+            settings["key"] = self.key
+
+        saved: dict[str, Any] = default_to_dict(self, **settings)
         return saved
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         settings = dict(data["init_parameters"])
         settings["token"] = Secret.from_dict(settings["token"])
-        for name, saved_as in FUNCTIONS.items():
-            if path := settings.pop(saved_as, None):
-                settings[name] = deserialize_callable(path)
+
+        fetch_successor = settings.pop("fetch_successor", None)
+        if fetch_successor:
+            settings["fetch_successor"] = deserialize_callable(fetch_successor)
+
+        key_function = settings.pop("key_function", None)
+        if key_function:
+            settings["key"] = deserialize_callable(key_function)
+
         loaded: Self = default_from_dict(cls, data | {"init_parameters": settings})
         return loaded
 
-    def _key(self, document: Document) -> object:
+    def _get_key(self, document: Document) -> object:
         if callable(self.key):
             return self.key(document)
         return document.meta.get(self.key) or document.meta.get("file_path") or document.id

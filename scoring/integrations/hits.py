@@ -1,28 +1,51 @@
 """Reranks a framework's own result objects."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from scoring.client import Client
+from scoring.errors import Refused
 from scoring.facts import Facts
-from scoring.rerank import Ranked
 
 Hit = TypeVar("Hit")
 
 
-def reranked(
+class RankedHit(NamedTuple, Generic[Hit]):
+    hit: Hit
+    score: float
+    factor: float
+
+
+def rerank_hits(
     client: Client,
     hits: Sequence[Hit],
+    *,
     keys: Sequence[object],
     scores: Sequence[float | None],
+    limit: int | None,
     fetch_successor: Callable[[Facts], Hit | None] | None,
     options: Mapping[str, Any],
-) -> Iterator[tuple[Hit, Ranked]]:
-    """Best first. A successor is fetched only when its turn comes, so cut this, and not the list before it."""
-    results = zip(map(str, keys), scores, strict=True)
-    options = {**options, "add_successors": bool(fetch_successor)}
-    for ranked in client.rerank(results, **options).results:
+) -> list[RankedHit[Hit]]:
+    """Returns the best `limit` hits, best first. A successor is fetched only if it would be among them."""
+    if limit is not None and limit < 0:
+        raise Refused(f"The number of results to return cannot be negative, as {limit} is.")
+
+    results = [(str(key), score) for key, score in zip(keys, scores, strict=True)]
+    options = {**options, "add_successors": fetch_successor is not None}
+    response = client.rerank(results, **options)
+
+    best: list[RankedHit[Hit]] = []
+    for ranked in response.results:
+        if len(best) == limit:
+            break
+
+        hit = None
         if ranked.index is not None:
-            yield hits[ranked.index], ranked
-        elif fetch_successor and (facts := client.find(ranked.id)) and (hit := fetch_successor(facts)) is not None:
-            yield hit, ranked
+            hit = hits[ranked.index]
+        elif fetch_successor is not None:
+            successor = client.find(ranked.id)
+            hit = fetch_successor(successor) if successor else None
+
+        if hit is not None:
+            best.append(RankedHit(hit=hit, score=ranked.score, factor=ranked.factor))
+    return best

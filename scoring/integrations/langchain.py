@@ -1,8 +1,7 @@
 """For LangChain: a retriever over a vector store, and a compressor for any other retriever."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.callbacks import Callbacks
 from langchain_core.cross_encoders import BaseCrossEncoder
@@ -15,10 +14,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from scoring.client import Client
 from scoring.errors import Refused
 from scoring.facts import Facts
-from scoring.integrations.hits import reranked
+from scoring.integrations.hits import rerank_hits
 from scoring.rerank import KINDS, ScoreKind
 
-SCORE = "relevance_score"
+SCORE_KEY = "relevance_score"
+
+
+class _Search(NamedTuple):
+    k: int  # how many documents to return
+    store_kwargs: dict[str, Any]
 
 
 class _Reranking(BaseModel):
@@ -37,14 +41,28 @@ class _Reranking(BaseModel):
         self, query: str, documents: Sequence[Document], scores: Sequence[float | None], k: int | None
     ) -> list[Document]:
         if self.cross_encoder and documents:
-            scores = self.cross_encoder.score([(query, one.page_content) for one in documents])
-        keys = [self.key(one) if callable(self.key) else one.metadata.get(self.key, one.id) for one in documents]
-        options = {"query": query, "score_kind": self.score_kind, **self.options}
-        hits = reranked(self.client, documents, keys, scores, self.fetch_successor, options)
-        return [
-            one.model_copy(update={"metadata": one.metadata | {SCORE: ranked.score, "attest_factor": ranked.factor}})
-            for one, ranked in islice(hits, k)
-        ]
+            scores = self.cross_encoder.score([(query, document.page_content) for document in documents])
+
+        best = rerank_hits(
+            self.client,
+            documents,
+            keys=[self._get_key(document) for document in documents],
+            scores=scores,
+            limit=k,
+            fetch_successor=self.fetch_successor,
+            options={"query": query, "score_kind": self.score_kind, **self.options},
+        )
+
+        reranked = []
+        for ranked in best:
+            metadata = ranked.hit.metadata | {SCORE_KEY: ranked.score, "attest_factor": ranked.factor}
+            reranked.append(ranked.hit.model_copy(update={"metadata": metadata}))
+        return reranked
+
+    def _get_key(self, document: Document) -> object:
+        if callable(self.key):
+            return self.key(document)
+        return document.metadata.get(self.key, document.id)
 
 
 class AttestCompressor(_Reranking, BaseDocumentCompressor):
@@ -55,7 +73,8 @@ class AttestCompressor(_Reranking, BaseDocumentCompressor):
     def compress_documents(
         self, documents: Sequence[Document], query: str, callbacks: Callbacks | None = None
     ) -> list[Document]:
-        return self._rerank(query, documents, [one.metadata.get(SCORE) for one in documents], self.k)
+        scores = [document.metadata.get(SCORE_KEY) for document in documents]
+        return self._rerank(query, documents, scores, self.k)
 
 
 class AttestRetriever(_Reranking, BaseRetriever):
@@ -67,25 +86,31 @@ class AttestRetriever(_Reranking, BaseRetriever):
     search_kwargs: dict[str, Any] = {}
 
     def _get_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
-        k, search = self._search(kwargs)
-        return self._best(query, self.vectorstore.similarity_search_with_score(query, **search), k)
+        search = self._plan_search(kwargs)
+        found = self.vectorstore.similarity_search_with_score(query, **search.store_kwargs)
+        return self._rerank_found(query, found, search.k)
 
     async def _aget_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
-        k, search = self._search(kwargs)
-        found = await self.vectorstore.asimilarity_search_with_score(query, **search)
-        best: list[Document] = await run_in_executor(None, self._best, query, found, k)
+        search = self._plan_search(kwargs)
+        found = await self.vectorstore.asimilarity_search_with_score(query, **search.store_kwargs)
+        best: list[Document] = await run_in_executor(None, self._rerank_found, query, found, search.k)
         return best
 
-    def _search(self, kwargs: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-        search = {"k": self.k} | self.search_kwargs | kwargs
-        return search["k"], search | {"k": max(search["k"], self.fetch_k)}
+    def _plan_search(self, call_kwargs: dict[str, Any]) -> _Search:
+        kwargs = {"k": self.k} | self.search_kwargs | call_kwargs
+        k = kwargs["k"]
+        return _Search(k=k, store_kwargs=kwargs | {"k": max(k, self.fetch_k)})
 
-    def _best(self, query: str, found: list[tuple[Document, float]], k: int) -> list[Document]:
+    def _rerank_found(self, query: str, found: list[tuple[Document, float]], k: int) -> list[Document]:
+        documents = [document for document, _ in found]
         scores = [score for _, score in found]
-        # Stores disagree on what a score is, and the wrong kind would silently put the worst result first.
-        if scores and not self.cross_encoder and KINDS[self.score_kind].sign * (scores[0] - scores[-1]) < 0:
-            right = "distance" if scores[0] < scores[-1] else "similarity"
-            raise Refused(
-                f"This store's scores are not of the score_kind {self.score_kind}. Try {right}.", "score_kind"
-            )
-        return self._rerank(query, [one for one, _ in found], scores, k)
+        if scores and not self.cross_encoder:
+            self._check_score_kind(first=scores[0], last=scores[-1])
+        return self._rerank(query, documents, scores, k)
+
+    def _check_score_kind(self, first: float, last: float) -> None:
+        """Stores disagree on what a score is, and the wrong kind would silently put the worst result first."""
+        if KINDS[self.score_kind].is_better(last, first):
+            likely_kind = "distance" if first < last else "similarity"
+            message = f"This store's scores are not of the score_kind {self.score_kind}. Try {likely_kind}."
+            raise Refused(message, "score_kind")

@@ -1,7 +1,6 @@
 """For LlamaIndex: a node postprocessor, to stand last in the list."""
 
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
@@ -10,7 +9,7 @@ from pydantic import Field
 
 from scoring.client import Client
 from scoring.facts import Facts
-from scoring.integrations.hits import reranked
+from scoring.integrations.hits import rerank_hits
 from scoring.rerank import ScoreKind
 
 
@@ -31,12 +30,19 @@ class AttestPostprocessor(BaseNodePostprocessor):
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        chunks, scores = [one.node for one in nodes], [one.score for one in nodes]
-        options = {"query": query_bundle and query_bundle.query_str, "score_kind": self.score_kind, **self.options}
-        hits = reranked(self.client, chunks, list(map(self._key, chunks)), scores, self.fetch_successor, options)
-        return [NodeWithScore(node=node, score=ranked.score) for node, ranked in islice(hits, self.top_n)]
+        query = query_bundle.query_str if query_bundle else None
+        best = rerank_hits(
+            self.client,
+            [found.node for found in nodes],
+            keys=[self._get_key(found.node) for found in nodes],
+            scores=[found.score for found in nodes],
+            limit=self.top_n,
+            fetch_successor=self.fetch_successor,
+            options={"query": query, "score_kind": self.score_kind, **self.options},
+        )
+        return [NodeWithScore(node=ranked.hit, score=ranked.score) for ranked in best]
 
-    def _key(self, node: BaseNode) -> object:
+    def _get_key(self, node: BaseNode) -> object:
         if callable(self.key):
             return self.key(node)
         return node.metadata.get(self.key) or node.metadata.get("file_path") or node.ref_doc_id or node.node_id

@@ -22,7 +22,7 @@ QUERIES = [[chance.gauss(0, 1) for _ in range(8)] for _ in range(3)]
 def check(attest, plain, weighted, **options):
     """Both lists hold (chunk number, score)."""
     answer = attest.rerank([(IDS[chunk] or "", score) for chunk, score in plain], **options)
-    expected = {plain[one.index][0]: one.score for one in answer.results}
+    expected = {plain[result.index][0]: result.score for result in answer.results}
     if options["score_kind"] == "distance":
         expected = {chunk: 1 - distance for chunk, distance in expected.items()}
     assert answer.dropped

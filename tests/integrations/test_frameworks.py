@@ -33,7 +33,7 @@ def through_langchain(scores, query="", k=None, fetch=None, awaited=False, **set
     step = AttestCompressor(k=k, fetch_successor=fetch and (lambda facts: fetch(facts, hit)), **settings)
     given = [hit(*pair) for pair in scores.items()], query
     found = asyncio.run(step.acompress_documents(*given)) if awaited else step.compress_documents(*given)
-    return {one.page_content: one.metadata["relevance_score"] for one in found}
+    return {document.page_content: document.metadata["relevance_score"] for document in found}
 
 
 def through_llamaindex(scores, query="", k=None, fetch=None, awaited=False, **settings):
@@ -43,7 +43,7 @@ def through_llamaindex(scores, query="", k=None, fetch=None, awaited=False, **se
     step = AttestPostprocessor(top_n=k, fetch_successor=fetch and (lambda facts: fetch(facts, hit)), **settings)
     given = [NodeWithScore(node=hit(name), score=score) for name, score in scores.items()], None, query
     found = asyncio.run(step.apostprocess_nodes(*given)) if awaited else step.postprocess_nodes(*given)
-    return {one.text: one.score for one in found}
+    return {node.text: node.score for node in found}
 
 
 def through_haystack(scores, query="", k=None, fetch=None, awaited=False, **settings):
@@ -54,7 +54,7 @@ def through_haystack(scores, query="", k=None, fetch=None, awaited=False, **sett
     given = [hit(*pair) for pair in scores.items()], query
     found = asyncio.run(step.run_async(*given)) if awaited else step.run(*given)
     step.close()
-    return {one.content: one.score for one in found["documents"]}
+    return {document.content: document.score for document in found["documents"]}
 
 
 @pytest.mark.parametrize("through", [through_langchain, through_llamaindex, through_haystack])
@@ -121,9 +121,9 @@ def test_the_langchain_retriever_scores_with_its_cross_encoder_and_keeps_the_sto
         def score(self, text_pairs):
             return np.array([{"vpn-proposal": 2, "printers": 1.5}[text] for _, text in text_pairs], np.float32)
 
-    allowed = {"filter": lambda one: one.page_content in ("vpn-proposal", "printers")}
+    allowed = {"filter": lambda document: document.page_content in ("vpn-proposal", "printers")}
     retriever = AttestRetriever(vectorstore=store(), cross_encoder=Judge(), score_kind="logit", search_kwargs=allowed)
-    assert [one.metadata for one in retriever.invoke("vpn-proposal", k=1)] == [
+    assert [document.metadata for document in retriever.invoke("vpn-proposal", k=1)] == [
         {"source": "printers", "relevance_score": 1.5, "attest_factor": 1.0}
     ]
 
@@ -158,7 +158,7 @@ def test_a_haystack_pipeline_saves_and_loads_without_its_token(monkeypatch):
     pipeline.add_component("attest", AttestRanker("relevance", top_k=1, key=file_name, fetch_successor=fetch_by_id))
     given = {"documents": [haystack.Document(meta={"file_path": "/srv/vpn-2019"}, score=1.0)]}
     answer, saved = pipeline.run(given), pipeline.dumps()
-    assert [one.content for one in answer["attest"]["documents"]] == ["remote-access"]
+    assert [document.content for document in answer["attest"]["documents"]] == ["remote-access"]
     assert os.environ["ATTEST_TOKEN"] not in saved
     with monkeypatch.context() as patch:
         patch.delenv("ATTEST_TOKEN")

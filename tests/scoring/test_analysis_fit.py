@@ -46,7 +46,7 @@ def test_no_decay_is_found_where_there_is_none(median_age, unevenness):
 
 def test_the_interval_usually_holds_the_truth_though_a_few_pages_draw_most_clicks():
     fits = [fit(*simulated(60, pages=300, daily=100, unevenness=1, seed=seed)).fits["notes"] for seed in range(20)]
-    assert sum(one.low <= 60 <= one.high for one in fits) >= 17
+    assert sum(found.low <= 60 <= found.high for found in fits) >= 17
 
 
 def test_a_popular_young_class_beside_an_old_one_is_not_decay_in_their_profile():

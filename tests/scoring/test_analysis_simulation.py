@@ -46,7 +46,9 @@ def against_relevance(index, profile):
 
 
 def run(intents):
-    return [Query(query=one.name, results=[Result(*result) for result in one.results.items()]) for one in intents]
+    return [
+        Query(query=intent.name, results=[Result(*result) for result in intent.results.items()]) for intent in intents
+    ]
 
 
 def test_the_corpus_has_the_stated_shape(wiki):

@@ -51,7 +51,7 @@ def warnings(caplog):
 
 def test_it_takes_results_in_the_forms_that_retrievers_have(attest):
     answer = attest.rerank([("old", Decimal(3)), {"id": "draft", "score": 2, "text": "…"}, (7, 1)], add_successors=True)
-    assert [(one.id, one.score) for one in answer.results] == [("new", 3), ("draft", 1.4), ("7", 1)]
+    assert [(result.id, result.score) for result in answer.results] == [("new", 3), ("draft", 1.4), ("7", 1)]
     assert attest.non_neutral(as_of=date(2026, 3, 1)).factors == {"draft": 0.7, "old": 0.3}
     assert attest.find("http://wiki.example.org/new#c1").id == "new"
     with pytest.raises(Refused, match="ids"):
@@ -102,7 +102,7 @@ def test_it_goes_on_from_its_last_snapshot_and_warns_once(attest, caplog, monkey
 def test_with_no_server_the_search_goes_on_with_neutral_factors(caplog):
     with Client(f"http://127.0.0.1:{free_port()}", "token") as attest:
         answer = attest.rerank([("a", 2), ("b", 1)], profile="one-of-the-servers")
-    assert (answer.stale, [(one.id, one.score) for one in answer.results]) == (True, [("a", 2), ("b", 1)])
+    assert (answer.stale, [(result.id, result.score) for result in answer.results]) == (True, [("a", 2), ("b", 1)])
     (warning,) = warnings(caplog)
     assert "neutral factors" in warning
 

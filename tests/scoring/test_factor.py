@@ -91,8 +91,8 @@ def test_at_the_click_needs_changes_never_raises_a_factor(document, profile):
 
 
 @given(documents, documents)
-def test_an_approved_document_is_never_below_one_in_the_draft_state(one, other):
-    assert of(replace(one, approval_state="approved")) >= of(replace(other, approval_state="draft"))
+def test_an_approved_document_is_never_below_one_in_the_draft_state(page, other):
+    assert of(replace(page, approval_state="approved")) >= of(replace(other, approval_state="draft"))
 
 
 @given(st.sampled_from(["unknown", "policy", "recipe"]), st.none() | moments)
@@ -149,5 +149,5 @@ def test_an_attested_older_version_is_not_ahead_of_an_untouched_current_one():
 
 def test_timeless_keeps_the_states_alone_and_recent_ages_every_class():
     pages = attested(0, updated_at=ago(31)), page(updated_at=ago(9000)), page(approval_state="draft")
-    assert [of(one, "timeless") for one in pages] == [1.0, 1.0, 0.7]
-    assert [of(one, "recent") for one in pages] == [0.65, 0.3, 0.7]
+    assert [of(page, "timeless") for page in pages] == [1.0, 1.0, 0.7]
+    assert [of(page, "recent") for page in pages] == [0.65, 0.3, 0.7]

@@ -8,7 +8,7 @@ GUID, NOTION_ID = "0a1b2c3d-1111-2222-3333-444455556666", "0123456789abcdef" * 2
 
 
 @pytest.mark.parametrize(
-    ("one", "other"),
+    ("key", "other"),
     [
         ("HTTPS://Wiki.Example.org/a/b/?utm_source=x#top", "https://wiki.example.org/a/b"),
         ("http://wiki.example.org:80/a", "https://ada@wiki.example.org:443/a"),
@@ -24,12 +24,12 @@ GUID, NOTION_ID = "0a1b2c3d-1111-2222-3333-444455556666", "0123456789abcdef" * 2
         ),
     ],
 )
-def test_spellings_of_one_url_agree(one, other):
-    assert canonical(one) == canonical(other)
+def test_spellings_of_one_url_agree(key, other):
+    assert canonical(key) == canonical(other)
 
 
 @pytest.mark.parametrize(
-    ("one", "other"),
+    ("key", "other"),
     [
         ("https://x.example/view?pageId=1", "https://x.example/view?pageId=2"),
         ("https://x.example/a?_game=1", "https://x.example/a"),
@@ -40,8 +40,8 @@ def test_spellings_of_one_url_agree(one, other):
         ("docs/a/", "docs/a"),
     ],
 )
-def test_different_keys_stay_apart(one, other):
-    assert canonical(one) != canonical(other)
+def test_different_keys_stay_apart(key, other):
+    assert canonical(key) != canonical(other)
 
 
 @given(st.text("a/.:?&=%#@0\0é"), st.text())

@@ -99,7 +99,9 @@ def test_an_invalid_policy_is_refused_with_the_key_named(text, key, hint):
 def test_a_key_left_out_keeps_its_shipped_value_and_profiles_follow_the_top_level():
     policy = read_policy("states.draft = 0.5\nprofiles.support.states.retired = 0.1")
     assert read_policy("") == read_policy()
-    assert [(one.states.draft, one.states.retired) for one in map(policy.profile, ["recent", "support"])] == [
+    assert [
+        (profile.states.draft, profile.states.retired) for profile in map(policy.profile, ["recent", "support"])
+    ] == [
         (0.5, 0.3),
         (0.5, 0.1),
     ]

@@ -39,12 +39,12 @@ INDEX = Index(
 
 def run(results, profile="default", policy="", **options):
     scorer = Scorer(INDEX, read_policy(policy), Clock.at(date(2026, 3, 1)), profile)
-    given = [Result(*one) for one in (results.items() if isinstance(results, dict) else results)]
+    given = [Result(*fields) for fields in (results.items() if isinstance(results, dict) else results)]
     return rerank(scorer, given, **options)
 
 
 def scores(results, **options):
-    return [(one.id, round(one.score, 6)) for one in run(results, **options).results]
+    return [(result.id, round(result.score, 6)) for result in run(results, **options).results]
 
 
 @pytest.mark.parametrize(
@@ -72,18 +72,18 @@ def test_a_lone_result_is_scaled_by_its_own_factor_as_its_kind_requires(kind, ke
 def test_neutral_factors_change_neither_order_nor_scores(kind, given_scores):
     given_scores.sort(reverse=kind != "distance")
     results = run([("plain", score) for score in given_scores], score_kind=kind).results
-    assert [(one.index, one.score) for one in results] == list(enumerate(given_scores))
+    assert [(result.index, result.score) for result in results] == list(enumerate(given_scores))
 
 
 @given(st.sampled_from(list(KINDS)), st.floats(0.01, 0.99))
 def test_among_tied_scores_the_higher_factor_leads(kind, score):
     results = run({"draft": score, "plain": score, "attested": score}, score_kind=kind).results
-    assert [one.id for one in results] == ["attested", "plain", "draft"]
+    assert [result.id for result in results] == ["attested", "plain", "draft"]
 
 
 def test_a_fresh_review_at_rank_60_does_not_overtake_rank_1():
     results = run([*[("plain", None)] * 59, ("attested", None)], score_kind="rrf").results
-    assert (results[0].index, [one.id for one in results].index("attested")) == (0, 58)
+    assert (results[0].index, [result.id for result in results].index("attested")) == (0, 58)
 
 
 def test_strength_1_is_the_plain_product_and_0_is_no_effect():
@@ -93,7 +93,7 @@ def test_strength_1_is_the_plain_product_and_0_is_no_effect():
 
 def test_future_dates_count_as_today_and_no_date_is_neutral():
     keys = ["next-year", "far-future", "no-zone", "undated"]
-    assert [one.factor for one in run(dict.fromkeys(keys, 1)).results] == [1.3, 1.3, 1.3, 1.0]
+    assert [result.factor for result in run(dict.fromkeys(keys, 1)).results] == [1.3, 1.3, 1.3, 1.0]
 
 
 def test_a_factor_of_zero_still_gives_finite_scores():
@@ -128,7 +128,7 @@ def test_live_successors_take_over_the_relevance(results, options, expected):
 def test_what_was_dropped_added_and_not_known_is_listed():
     reranked = run({"nobody": 3, "a#1": 2}, add_successors=True)
     assert (reranked.dropped, reranked.unknown) == ([Dropped(1, "a#1", ("b",))], ["nobody"])
-    assert [(one.index, one.id, one.inherited_from) for one in reranked.results] == [
+    assert [(result.index, result.id, result.inherited_from) for result in reranked.results] == [
         (0, "nobody", None),
         (None, "c", "a#1"),
     ]
@@ -136,7 +136,7 @@ def test_what_was_dropped_added_and_not_known_is_listed():
 
 def test_distance_follows_the_profiles_curve_down_to_its_floor():
     results = run([("plain", 1, 0), ("plain", 1, 10), ("draft", 1, 10), ("nobody", 1, 1e100)]).results
-    assert [one.factor for one in results] == [1, 0.6, 0.42, 0.2]
+    assert [result.factor for result in results] == [1, 0.6, 0.42, 0.2]
 
 
 @pytest.mark.parametrize(
