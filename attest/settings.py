@@ -161,7 +161,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "attest.reports.health.notices",
+                "attest.reports.context_processors.admin_notices",
             ],
         },
     }

@@ -3,17 +3,14 @@ from django.urls import include, path
 from attest import api_docs, probes
 from attest.demo import story
 from attest.imports import api as bulk_api
-from attest.reports import dashboard, metrics
 
 urlpatterns = [
     path("healthz", probes.liveness, name="healthz"),
     path("readyz", probes.readiness, name="readyz"),
-    path("metrics", metrics.Metrics.as_view(), name="metrics"),
     path("api/v1/documents/bulk", bulk_api.Bulk.as_view()),
     path("api/v1/schema", api_docs.schema, name="schema"),
     path("api/docs", api_docs.page, name="api-docs"),
     path("demo", story.page, name="demo"),
-    path("dashboard", dashboard.page, name="dashboard"),
     path("", include("attest.accounts.urls")),
     path("", include("attest.documents.urls")),
     path("", include("attest.documents.views.people_urls")),

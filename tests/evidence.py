@@ -12,30 +12,34 @@ from attest.cli import main
 from attest.history import guards
 from attest.history.events import OPERATOR
 from attest.history.log import writing
-from attest.reports import exports
-from attest.reports.catalogue import REPORTS
+from attest.reports.exports import ExportOptions, export_report
+from attest.reports.kinds.catalogue import REPORTS
 
 
 def attest(*arguments, status=0):
-    result = CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False)
+    """Runs a command in this process and checks its exit status. With `status=None`, any will do."""
+    result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
     assert status in (None, result.exit_code), result.output
     return result
 
 
 def typed(line):
-    """A command as the docs show it."""
+    """Runs a command line as the docs show it."""
     return attest(*line.split()[1:])
 
 
 def log(count, **fields):
-    """Every third event is about the document `third`."""
+    """Records events. Every third one is about the document `third`."""
     with writing(OPERATOR) as write:
         for _ in range(count):
-            write.record("edited", **{"document": "other" if write.next_position % 3 else "third"} | fields)
+            defaults = {"document": "other" if write.next_position % 3 else "third"}
+            write.record("edited", **(defaults | fields))
 
 
 def exported(report="history", format="jsonl", **filters):
-    return b"".join(exports.export(REPORTS[report], exports.Order(format=format, **filters), actor=OPERATOR).chunks)
+    options = ExportOptions(format=format, **filters)
+    file = export_report(REPORTS[report], options, actor=OPERATOR)
+    return b"".join(file.chunks)
 
 
 def rows(report, **filters):
@@ -48,17 +52,21 @@ def members(content):
 
 
 def zipped(contents, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
-        for name, content in contents.items() if isinstance(contents, dict) else contents:
+    """Takes a dict by name or, to repeat a name, a list of pairs."""
+    pairs = contents.items() if isinstance(contents, dict) else contents
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as archive:
+        for name, content in pairs:
             archive.writestr(name, content)
     return file.getvalue()
 
 
 def behind_the_guards(*statements):
-    """What the database's owner could do."""
+    """Runs SQL with the history's triggers out of the way, as the database's owner could."""
+    on_table = " ON history_event" if connection.vendor == "postgresql" else ""
     with connection.cursor() as cursor:
         for name in guards.NAMES[connection.vendor]:
-            cursor.execute(f"DROP TRIGGER {name}" + " ON history_event" * (connection.vendor == "postgresql"))
+            cursor.execute(f"DROP TRIGGER {name}{on_table}")
         for statement in statements:
             cursor.execute(statement)
     guards.install(connection)
@@ -68,7 +76,7 @@ def behind_the_guards(*statements):
 def damaged(draw, content):
     """The bytes with a few of them changed, dropped or added."""
     start = draw(st.integers(0, len(content) - 1))
-    junk = st.binary(max_size=4) | st.sampled_from(
-        [b"null", b"-1", b"9" * 30, b'"', b"\n", b"[]", b"\\u0000", b"1e999"]
-    )
-    return content[:start] + draw(junk) + content[start + draw(st.integers(0, 4)) :]
+    awkward_json = st.sampled_from([b"null", b"-1", b"9" * 30, b'"', b"\n", b"[]", b"\\u0000", b"1e999"])
+    inserted = draw(st.binary(max_size=4) | awkward_json)
+    end = start + draw(st.integers(0, 4))
+    return content[:start] + inserted + content[end:]

@@ -1,6 +1,8 @@
-"""`attest export`."""
+"""`attest export`, with a subcommand for each report."""
 
 import sys
+from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,39 +11,69 @@ import msgspec
 
 from attest.core.files import whole_file
 from attest.history.events import OPERATOR
-from attest.reports import exports
-from attest.reports.catalogue import REPORTS, Report
-from attest.reports.selection import DAYS, HELP
+from attest.reports.exports import ExportOptions, export_report
+from attest.reports.filters import DATE_FILTERS, HELP_TEXTS
+from attest.reports.formats.catalogue import FORMATS
+from attest.reports.kinds.catalogue import REPORTS, Report
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+# The other filters' flags are their names.
 FLAGS = {"as_of": "--as-of", "doc_class": "--class"}
-FORMAT_HELP = "Default: the one that the output file's name ends in, else csv."
-DAY: dict[str, Any] = {"type": click.DateTime(["%Y-%m-%d"]), "callback": lambda _, __, day: day and day.date()}
 
 
-def _export_command(report: Report) -> click.Command:
-    def run(output: Path | None, **given: Any) -> None:
-        if output and not given["format"]:
-            given["format"] = {exports.suffix(one): one for one in report.formats}.get(output.suffix.lower())
-        order = msgspec.convert({name: value for name, value in given.items() if value}, exports.Order)
-        if not output and order.format in ("xlsx", "bundle") and sys.stdout.isatty():
-            raise click.UsageError(f"{order.format} is not for a terminal: give --output FILE.")
-        with whole_file(output) as file:
-            file.writelines(exports.export(report, order, actor=OPERATOR).chunks)
+def _run_export(report: Report, output: Path | None, **arguments: Any) -> None:
+    if output and not arguments["format"]:
+        arguments["format"] = _guess_format(report, output)
+    given = {name: value for name, value in arguments.items() if value}
+    options = msgspec.convert(given, ExportOptions)
 
-    options: list[click.Parameter] = [
-        click.Option([FLAGS.get(name, f"--{name}"), name], help=HELP[name], **(DAY if name in DAYS else {}))
-        for name in report.filters
-    ]
-    options += [
-        click.Option(["--format"], type=click.Choice(report.formats, case_sensitive=False), help=FORMAT_HELP),
-        click.Option(["--output"], type=FILE, help="Default: standard output."),
-    ]
-    return click.Command(report.name, callback=run, params=options, help=report.summary)
+    if output is None and FORMATS[options.format].is_binary and sys.stdout.isatty():
+        raise click.UsageError(f"{options.format} is not for a terminal: give --output FILE.")
+
+    with whole_file(output) as destination:
+        file = export_report(report, options, actor=OPERATOR)
+        destination.writelines(file.chunks)
+
+
+def _guess_format(report: Report, output: Path) -> str | None:
+    for name in report.formats:
+        if FORMATS[name].suffix == output.suffix.lower():
+            return name
+    return None
+
+
+def _build_command(report: Report) -> click.Command:
+    filter_options = [_build_filter_option(name) for name in report.filters]
+    format_option = click.Option(
+        ["--format"],
+        type=click.Choice(report.formats, case_sensitive=False),
+        help="Default: the one that the output file's name ends in, else csv.",
+    )
+    output_option = click.Option(
+        ["--output"],
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Default: standard output.",
+    )
+    return click.Command(
+        name=report.name,
+        help=report.summary,
+        params=[*filter_options, format_option, output_option],
+        callback=partial(_run_export, report),
+    )
+
+
+def _build_filter_option(name: str) -> click.Option:
+    flag = FLAGS.get(name, f"--{name}")
+    if name in DATE_FILTERS:
+        return click.Option([flag, name], help=HELP_TEXTS[name], type=click.DateTime(["%Y-%m-%d"]), callback=_to_date)
+    return click.Option([flag, name], help=HELP_TEXTS[name])
+
+
+def _to_date(context: click.Context, option: click.Parameter, value: datetime | None) -> date | None:
+    return value.date() if value else None
 
 
 export = click.Group(
-    "export",
-    [_export_command(report) for report in REPORTS.values()],
+    name="export",
+    commands=[_build_command(report) for report in REPORTS.values()],
     help="Export the register, the history or a report. Each export is an event in the history.",
 )

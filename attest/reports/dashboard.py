@@ -1,71 +1,83 @@
-"""How the tracked documents stand, for everyone who is signed in."""
+"""The dashboard's figures. They are about the documents in force: tracked, and neither a draft nor retired."""
 
-from collections import Counter
+from dataclasses import dataclass
 from datetime import date, timedelta
-from urllib.parse import urlencode
 
 from django.db.models import Count, F, Sum
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.template.defaultfilters import date as date_text
-from django.urls import reverse
-from django.views.decorators.http import require_safe
 
-from attest.core.charts import Bar, bar_chart
-from attest.core.clock import clock
-from attest.core.template_tags import document_path, words
+from attest.accounts.models import Person
+from attest.documents import permissions
 from attest.documents.models import Document, DocumentQuerySet, Traffic, has_status
 
-WEEKS, BARS, TRAFFIC_DAYS = 8, 8, 30
+TRAFFIC_DAYS = 30
 
 
-@require_safe
-def page(request: HttpRequest) -> HttpResponse:
-    today = clock().today
-    in_force = Document.objects.live().exclude(base_status="draft")
-    counts = {
-        "total": Count("id"),
-        "current": Count("id", filter=has_status("current", today) | has_status("due_soon", today)),
-    }
-    totals = in_force.aggregate(**counts, lapsed=Count("id", filter=has_status("lapsed", today)))
-    traffic = Traffic.objects.filter(day__gt=today - timedelta(TRAFFIC_DAYS)).aggregate(Sum("asked"), Sum("unknown"))
-    context = totals | {
-        "share": totals["total"] and totals["current"] / totals["total"],
-        "orphans": Document.objects.orphaned().count(),
-        "match_rate": 1 - traffic["unknown__sum"] / traffic["asked__sum"] if traffic["asked__sum"] else None,
-        "by_owner": _shares(in_force, "owner__name", "owner", counts),
-        "by_class": _shares(in_force, "doc_class", "doc_class", counts),
-        "falling_due": _falling_due(in_force, today),
-        "retrieved": _most_retrieved(in_force.with_status("lapsed", today)),
-    }
-    return render(request, "reports/dashboard.html", context)
+@dataclass(frozen=True)
+class Totals:
+    total: int
+    current: int  # includes those that are due soon
+    lapsed: int
+
+    @property
+    def current_share(self) -> float:
+        return self.current / self.total if self.total else 0
 
 
-def _shares(entries: DocumentQuerySet, column: str, parameter: str, counts: dict[str, Count]) -> str:
-    """The groups with the most documents behind."""
-    groups = (
-        entries.values_list(column)
-        .annotate(**counts)
-        .order_by(F("current") - F("total"), F(column).asc(nulls_first=True))
+@dataclass(frozen=True)
+class Group:
+    """The documents of one owner or one class."""
+
+    name: str | None
+    total: int
+    current: int
+
+
+def count_totals(today: date) -> Totals:
+    counts = _in_force().aggregate(
+        total=Count("pk"),
+        current=_count_current(today),
+        lapsed=Count("pk", filter=has_status("lapsed", today)),
     )
-    bars = []
-    for name, total, current in groups[:BARS]:
-        link = (
-            f"{reverse('register')}?{urlencode({parameter: name or '', 'status': 'tracked' if name else 'orphaned'})}"
-        )
-        label = (name or "No owner") if parameter == "owner" else words(name)
-        bars.append(Bar(label, current / total, f"{current:,} of {total:,}", link))
-    return bar_chart(bars, full=1)
+    return Totals(**counts)
 
 
-def _falling_due(entries: DocumentQuerySet, today: date) -> str:
-    coming = entries.filter(due_on__gte=today, due_on__lt=today + timedelta(weeks=WEEKS))
-    weeks = Counter((due_on - today).days // 7 for due_on in coming.values_list("due_on", flat=True) if due_on)
-    starts = [f"From {date_text(today + timedelta(weeks=week), 'j M')}" for week in range(WEEKS)]
-    return bar_chart([Bar(start, weeks[week], f"{weeks[week]:,}") for week, start in enumerate(starts)])
+def find_groups_most_behind(field: str, today: date, limit: int) -> list[Group]:
+    """Groups the documents by a field. The groups with the most that are not current come first."""
+    groups = _in_force().values(name=F(field)).annotate(total=Count("pk"), current=_count_current(today))
+    groups = groups.order_by(F("current") - F("total"), F("name").asc(nulls_first=True))
+    return [Group(**group) for group in groups[:limit]]
 
 
-def _most_retrieved(entries: DocumentQuerySet) -> str:
-    top = entries.filter(usage__count__gt=0).select_related("usage").order_by("-usage__count")[:BARS]
-    bars = [Bar(one.name, one.usage.count, f"{one.usage.count:,}", document_path(one.public_id)) for one in top]
-    return bar_chart(bars) if bars else ""
+def count_due_by_week(today: date, weeks: int) -> dict[date, int]:
+    """How many documents fall due in each coming week, by the week's first day. The first week starts today."""
+    week_starts = [today + timedelta(weeks=week) for week in range(weeks)]
+    counts = dict.fromkeys(week_starts, 0)
+
+    falling_due = _in_force().filter(due_on__gte=today, due_on__lt=today + timedelta(weeks=weeks))
+    for due_on, count in falling_due.values_list("due_on").annotate(count=Count("pk")):
+        week = (due_on - today).days // 7
+        counts[week_starts[week]] += count
+    return counts
+
+
+def find_most_retrieved_lapsed(person: Person, today: date, limit: int) -> list[Document]:
+    lapsed = permissions.visible_to(person).with_status("lapsed", today)
+    retrieved = lapsed.filter(usage__count__gt=0).select_related("usage")
+    return list(retrieved.order_by("-usage__count")[:limit])
+
+
+def measure_match_rate(today: date) -> float | None:
+    """The share of the keys that retrievers sent lately which found a document. None if they sent none."""
+    recent = Traffic.objects.filter(day__gt=today - timedelta(days=TRAFFIC_DAYS))
+    sums = recent.aggregate(asked=Sum("asked"), unknown=Sum("unknown"))
+    if not sums["asked"]:
+        return None
+    return float(1 - sums["unknown"] / sums["asked"])
+
+
+def _in_force() -> DocumentQuerySet:
+    return Document.objects.live().exclude(base_status="draft")
+
+
+def _count_current(today: date) -> Count:
+    return Count("pk", filter=has_status("current", today) | has_status("due_soon", today))

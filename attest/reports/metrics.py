@@ -1,59 +1,66 @@
-"""Figures for Prometheus. Those of a worker carry its name, as each scrape reaches one of them."""
+"""Figures for Prometheus."""
 
 import os
 import socket
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.http import HttpResponse
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from rest_framework.request import Request
-from rest_framework.views import APIView
 
-from attest.accounts.models import Scope
 from attest.bridge import stats
 from attest.history.log import head
 from attest.imports.runs import last_good_syncs
-from attest.notifications.health import measure
+from attest.notifications import health
 from attest.retrieval.cache import cache
 
 
-class Figures(Collector):
+class MetricsCollector(Collector):
     def collect(self) -> Iterator[Metric]:
-        revision, outbox, now = head().revision, measure(), timezone.now()
-        requests = CounterMetricFamily("attest_requests", "Requests that the worker has taken.", labels=["worker"])
-        lag = GaugeMetricFamily("attest_revision_lag", "Revisions that the worker has yet to read.", labels=["worker"])
-        worker = [f"{socket.gethostname()}:{os.getpid()}"]
-        requests.add_metric(worker, stats.requests_taken)
-        lag.add_metric(worker, max(0, revision - (cache.revision or 0)))
-        synced = GaugeMetricFamily(
-            "attest_last_sync_timestamp_seconds", "The last good sync; 0 if none.", labels=["source"]
-        )
-        for source, moment in last_good_syncs().items():
-            synced.add_metric([source], _unix(moment))
-        yield from (requests, lag, synced)
-        waited = (now - (outbox.oldest_waiting or now)).total_seconds()
-        for name, meaning, value in [
-            ("revision", "The latest revision.", revision),
-            ("outbox_waiting", "Messages that wait to be sent.", outbox.waiting),
-            ("outbox_failed", "Messages that were given up on.", outbox.failed),
-            ("outbox_age_seconds", "How long the oldest message has waited.", waited),
-            ("last_sweep_timestamp_seconds", "When reminders were last swept; 0 if never.", _unix(outbox.last_sweep)),
-        ]:
-            yield GaugeMetricFamily(f"attest_{name}", meaning, value)
+        revision = head().revision
+        yield from _collect_worker_metrics(revision)
+        yield from _collect_source_metrics()
+        yield GaugeMetricFamily("attest_revision", "The latest revision.", revision)
+        yield from _collect_outbox_metrics()
 
 
-class Metrics(APIView):
-    scope = Scope.METRICS_READ
+def _collect_worker_metrics(revision: int) -> Iterator[Metric]:
+    """These carry the worker's name, as each scrape reaches just one of the workers."""
+    worker = f"{socket.gethostname()}:{os.getpid()}"
 
-    @extend_schema(exclude=True)
-    def get(self, request: Request) -> HttpResponse:
-        return HttpResponse(generate_latest(Figures()), CONTENT_TYPE_LATEST)
+    requests = CounterMetricFamily("attest_requests", "Requests that the worker has taken.", labels=["worker"])
+    requests.add_metric([worker], stats.requests_taken)
+    yield requests
+
+    cached_revision = cache.revision or 0
+    lag = GaugeMetricFamily("attest_revision_lag", "Revisions that the worker has yet to read.", labels=["worker"])
+    lag.add_metric([worker], max(0, revision - cached_revision))
+    yield lag
 
 
-def _unix(moment: datetime | None) -> float:
+def _collect_source_metrics() -> Iterator[Metric]:
+    syncs = GaugeMetricFamily("attest_last_sync_timestamp_seconds", "The last good sync; 0 if none.", labels=["source"])
+    for source, synced_at in last_good_syncs().items():
+        syncs.add_metric([source], _to_timestamp(synced_at))
+    yield syncs
+
+
+def _collect_outbox_metrics() -> Iterator[Metric]:
+    outbox = health.measure()
+    age = 0.0
+    if outbox.oldest_waiting:
+        age = (timezone.now() - outbox.oldest_waiting).total_seconds()
+
+    yield GaugeMetricFamily("attest_outbox_waiting", "Messages that wait to be sent.", outbox.waiting)
+    yield GaugeMetricFamily("attest_outbox_failed", "Messages that were given up on.", outbox.failed)
+    yield GaugeMetricFamily("attest_outbox_age_seconds", "How long the oldest message has waited.", age)
+    yield GaugeMetricFamily(
+        "attest_last_sweep_timestamp_seconds",
+        "When reminders were last swept; 0 if never.",
+        _to_timestamp(outbox.last_sweep),
+    )
+
+
+def _to_timestamp(moment: datetime | None) -> float:
     return moment.timestamp() if moment else 0

@@ -1,98 +1,131 @@
-"""What a report covers: the filters as given, and what they mean in the register and the log."""
+"""What a report covers: its filters, checked and applied to the log and to the register's revisions."""
 
 from datetime import date, datetime, timedelta
-from typing import Annotated
 
-import msgspec
-from msgspec import Meta
+from django.db.models import Q, QuerySet
 from msgspec.structs import fields
 
 from attest.accounts.names import owner_name
 from attest.accounts.ownership import people_behind
 from attest.core.clock import clock
 from attest.core.errors import Refused
-from attest.core.template_tags import words
 from attest.documents.limits import check_text
 from attest.documents.lookup import find_document
+from attest.documents.models import Review, Revision
 from attest.documents.state import DocumentState
 from attest.history.log import head
 from attest.history.models import LogEntry, LogEntryQuerySet
+from attest.reports.filters import Filters
 from scoring.rules import class_name
-
-DAYS = ("from", "to", "as_of")
-HELP = {
-    "from": "The first day.",
-    "to": "The last day, included.",
-    "as_of": "As it stood at the end of this day.",
-    "document": "An id, URL or alias.",
-    "owner": "An address or a team's name.",
-    "team": "Owned by this team or by one of its present members.",
-    "doc_class": "Such as policy or runbook.",
-}
-
-
-class Filters(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename={"from_": "from"}):
-    from_: Annotated[date | None, Meta(description=HELP["from"])] = None
-    to: Annotated[date | None, Meta(description=HELP["to"])] = None
-    document: Annotated[str, Meta(description=HELP["document"])] = ""
-    owner: Annotated[str, Meta(description=HELP["owner"])] = ""
-    team: Annotated[str, Meta(description=HELP["team"])] = ""
-    doc_class: Annotated[str, Meta(description=HELP["doc_class"])] = ""
 
 
 class Selection:
     """Fixed to one revision and one length of the log, so that writes made while a report streams are not in it."""
 
     def __init__(self, filters: Filters, as_of: date | None = None) -> None:
-        named = {"as_of": as_of} | {one.encode_name: getattr(filters, one.name) for one in fields(Filters)}
-        self.given = {name: _checked(value, name) for name, value in named.items() if value}
-        self.first_day, self.last_day, self.as_of = filters.from_, filters.to, as_of
-        if self.first_day and self.last_day and self.first_day > self.last_day:
-            raise Refused("The period ends before it begins.", "to")
-        found = find_document(filters.document)
-        self.document = found.public_id if found else filters.document
-        self.doc_class = class_name(filters.doc_class)
-        self.owners = _owners(owner_name(filters.owner), owner_name(filters.team))
-        self.head, self.clock = head(), clock()
+        self.given_filters = _check_filters(filters, as_of)
+        self.as_of = as_of
+        self.first_day = filters.from_
+        self.last_day = filters.to
 
-    def covers(self, document: DocumentState) -> bool:
-        return self.doc_class in ("", document.doc_class) and (self.owners is None or document.owner in self.owners)
+        document = find_document(filters.document)
+        # A deleted document is found by no look-up, but the log and the revisions still hold its id.
+        self.document_id = document.public_id if document else filters.document
+        self.doc_class = class_name(filters.doc_class)
+        self.owners = _find_owners(owner_name(filters.owner), owner_name(filters.team))
+
+        self.head = head()
+        self.clock = clock()
+
+    def matches(self, state: DocumentState) -> bool:
+        """Whether a document had the chosen class and one of the chosen owners."""
+        if self.doc_class and state.doc_class != self.doc_class:
+            return False
+        return self.owners is None or state.owner in self.owners
 
     def overlaps(self, first: date, last: date) -> bool:
-        return (self.first_day or first) <= last and first <= (self.last_day or last)
+        """Whether any of these days lies in the chosen period."""
+        if self.first_day and last < self.first_day:
+            return False
+        return self.last_day is None or first <= self.last_day
 
-    def day(self, moment: datetime) -> date:
+    def local_date(self, moment: datetime) -> date:
         return self.clock.local(moment).date()
 
-    def leaves(self) -> LogEntryQuerySet:
-        """The events about the chosen documents, of any time."""
-        wanted = {"document": self.document, "doc_class": self.doc_class}
-        leaves = LogEntry.objects.filter(
-            position__lt=self.head.length, **{key: one for key, one in wanted.items() if one}
-        )
-        return leaves if self.owners is None else leaves.filter(owner__in=self.owners)
+    def revisions(self) -> QuerySet[Revision]:
+        """The revisions of the chosen document, or of all."""
+        revisions = Revision.objects.filter(number__lte=self.head.revision)
+        if self.document_id:
+            revisions = revisions.filter(document=self.document_id)
+        return revisions
 
     def history(self) -> LogEntryQuerySet:
-        leaves = self.leaves().filter(at__gte=clock(self.first_day).now) if self.first_day else self.leaves()
-        return leaves.filter(at__lt=end_of(self.last_day)) if self.last_day else leaves
+        """The events that were recorded in the period."""
+        return self._log_entries().filter(self._is_in_period("at"))
+
+    def review_entries(self) -> LogEntryQuerySet:
+        """The events of the reviews that were made in the period. An imported one was recorded later than that."""
+        return self._log_entries().filter(self._is_in_period("review__reviewed_at"), kind="review")
+
+    def withdrawn_reviews(self) -> set[int]:
+        """The positions of the reviews that had been withdrawn by this length of the log, whoever owned them then."""
+        reviews = Review.objects.filter(withdrawn=True)
+        if self.document_id:
+            reviews = reviews.filter(document__public_id=self.document_id)
+        withdrawn = set(reviews.values_list("pk", flat=True))
+
+        # `Review.withdrawn` is about the present. The log is read second, so that it has every withdrawal seen above.
+        later = LogEntry.objects.filter(kind="withdrawal", position__gte=self.head.length)
+        return withdrawn - {int(event.subject) for event in later.events() if event.subject}
+
+    def _log_entries(self) -> LogEntryQuerySet:
+        entries = LogEntry.objects.filter(position__lt=self.head.length)
+        if self.document_id:
+            entries = entries.filter(document=self.document_id)
+        if self.doc_class:
+            entries = entries.filter(doc_class=self.doc_class)
+        if self.owners is not None:
+            entries = entries.filter(owner__in=self.owners)
+        return entries
+
+    def _is_in_period(self, field: str) -> Q:
+        condition = Q()
+        if self.first_day:
+            condition &= Q(**{f"{field}__gte": clock(self.first_day).now})
+        if self.last_day:
+            condition &= Q(**{f"{field}__lt": end_of_day(self.last_day)})
+        return condition
 
 
-def label(name: str) -> str:
-    return words(name.removeprefix("doc_"))
+def end_of_day(day: date) -> datetime:
+    """The first moment of the next day, in the installation's zone."""
+    return clock(day + timedelta(days=1)).now
 
 
-def end_of(day: date) -> datetime:
-    return clock(day + timedelta(1)).now
+def _check_filters(filters: Filters, as_of: date | None) -> dict[str, str]:
+    """Returns those that are set, as text, for the cover sheet and the export's event."""
+    values = {"as_of": as_of}
+    for field in fields(Filters):
+        values[field.encode_name] = getattr(filters, field.name)
+
+    given = {}
+    for name, value in values.items():
+        if isinstance(value, date) and not 1900 <= value.year < 9000:
+            raise Refused(f"{name} must lie between the years 1900 and 8999.", name)
+        if value:
+            given[name] = check_text(str(value), name)
+
+    if filters.from_ and filters.to and filters.from_ > filters.to:
+        raise Refused("The period ends before it begins.", "to")
+    return given
 
 
-def _checked(value: date | str, name: str) -> str:
-    if isinstance(value, date) and not 1900 <= value.year < 9000:
-        raise Refused(f"{name} must lie between the years 1900 and 8999.", name)
-    return check_text(str(value), name)
-
-
-def _owners(owner: str, team: str) -> set[str] | None:
+def _find_owners(owner: str, team: str) -> set[str] | None:
+    """The owners that pass both filters, or None if neither is set."""
     if not team:
         return {owner} if owner else None
-    names = {team} | people_behind(team)
-    return names & {owner} if owner else names
+
+    team_and_members = {team} | people_behind(team)
+    if owner:
+        return team_and_members & {owner}
+    return team_and_members

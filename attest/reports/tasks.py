@@ -1,8 +1,8 @@
 from attest.celery import every
 from attest.core.clock import clock
-from attest.reports import daily
+from attest.reports import daily_check
 
 
 @every(minutes=30)
 def check_history() -> None:
-    daily.check_and_publish(clock().today)
+    daily_check.check_and_publish(clock().today)

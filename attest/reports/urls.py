@@ -1,16 +1,20 @@
 from django.urls import path
 
-from attest.reports import export_api, export_pages
-from attest.reports.catalogue import REGISTER, REPORTS
+from attest.reports import api
+from attest.reports.kinds.catalogue import REGISTER, REPORTS
+from attest.reports.views import dashboard, exports
 
 urlpatterns = [
-    *(
-        path("exports" if one is REGISTER else f"exports/{name}", export_pages.order, {"report": one}, f"export-{name}")
-        for name, one in REPORTS.items()
-    ),
-    path("exports/proof", export_pages.proof, name="proof"),
-    path("exports/checkpoint", export_pages.checkpoint, name="checkpoint"),
-    path("api/v1/history", export_api.History.as_view(), name="api-history"),
-    path("api/v1/checkpoint", export_api.Checkpoint.as_view(), name="api-checkpoint"),
-    path("api/v1/exports/<str:report>", export_api.Exports.as_view(), name="api-export"),
+    path("dashboard", dashboard.page, name="dashboard"),
+    path("exports/proof", exports.proof, name="proof"),
+    path("exports/checkpoint", exports.download_checkpoint, name="checkpoint"),
+    path("api/v1/history", api.HistoryView.as_view(), name="api-history"),
+    path("api/v1/checkpoint", api.CheckpointView.as_view(), name="api-checkpoint"),
+    path("api/v1/exports/<str:report>", api.ExportView.as_view(), name="api-export"),
+    path("metrics", api.MetricsView.as_view(), name="metrics"),
 ]
+
+for report in REPORTS.values():
+    # The register is the tab that the Exports page opens on.
+    route = "exports" if report is REGISTER else f"exports/{report.name}"
+    urlpatterns.append(path(route, exports.export, {"report": report}, name=f"export-{report.name}"))

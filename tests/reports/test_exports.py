@@ -12,8 +12,8 @@ from attest.documents.state import DocumentState
 from attest.history import reading, signing
 from attest.history.models import LogEntry
 from attest.history.proofs.checkpoints import Checkpoint, Key
-from attest.reports import tables, workbook
-from attest.reports.catalogue import REPORTS
+from attest.reports.formats import workbook
+from attest.reports.kinds.catalogue import REPORTS, Report
 from tests import make
 from tests.evidence import attest, exported, log, rows, typed
 
@@ -55,8 +55,8 @@ def table(content):
 
 def test_the_history_says_who_reviewed_which_version_when_and_how(reviewed):
     (row,) = table(attest("export", "history").stdout_bytes)
-    said = [row[name] for name in ("actor", "actor_name", "outcome", "via", "title", "version", "comment")]
-    assert said == ["ada@example.org", "Ada Example", "still_current", "web", "Größen", "7", "Nothing changed"]
+    values = [row[name] for name in ("actor", "actor_name", "outcome", "via", "title", "version", "comment")]
+    assert values == ["ada@example.org", "Ada Example", "still_current", "web", "Größen", "7", "Nothing changed"]
     assert datetime.fromisoformat(row["reviewed_at"]) == reviewed.document.reviewed_at.replace(microsecond=0)
     assert json.loads(row["before"])["reviewed_at"] < json.loads(row["after"])["reviewed_at"]
 
@@ -64,7 +64,7 @@ def test_the_history_says_who_reviewed_which_version_when_and_how(reviewed):
 def test_the_history_as_json_lines_is_the_stored_bytes(monkeypatch):
     monkeypatch.setattr(reading, "BATCH", 4)
     log(11, comment='\\ "ß"\t\n😀 %s')
-    stored = "".join(f"{leaf.body}\n" for leaf in LogEntry.objects.order_by("position"))
+    stored = "".join(f"{entry.body}\n" for entry in LogEntry.objects.order_by("position"))
     assert exported() == stored.encode()
 
 
@@ -109,7 +109,7 @@ def test_a_workbook_has_a_cover_real_dates_and_no_formula(tmp_path, monkeypatch)
     *cells, last = (dict(zip(REPORTS["register"].columns, row, strict=True)) for row in sheet.iter_rows(2))
     assert [(row["title"].value, row["title"].data_type) for row in cells] == [(text, "s") for text in HOSTILE]
     assert cells[0]["updated_at"].value.isoformat() == "2026-02-03T04:05:00" and last["due_on"].is_date
-    assert last["title"].value.endswith(workbook.CUT) and last["updated_at"].value.startswith("0001-01-01")
+    assert last["title"].value.endswith(workbook.CUT_NOTICE) and last["updated_at"].value.startswith("0001-01-01")
 
     typed("attest export register --as-of 2026-06-30 --class policy --format xlsx --output register.xlsx")
     cover = dict(openpyxl.load_workbook("register.xlsx")["Cover"].values)
@@ -172,7 +172,7 @@ def test_a_failed_export_leaves_nothing_that_looks_whole(reviewed, tmp_path, mon
         yield list(report.rows(selection))
         raise OperationalError("gone")
 
-    monkeypatch.setattr(tables, "batches", break_off)
+    monkeypatch.setattr(Report, "batches", break_off)
     (file := tmp_path / "register.csv").write_text("last year's")
     attest("export", "register", "--output", file, status=1)
     assert list(tmp_path.iterdir()) == [file] and file.read_text() == "last year's"

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import get_args
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -18,10 +17,13 @@ from attest.documents import policies, storage
 from attest.documents.actions import editing, reviews, withdrawals
 from attest.documents.actions.policy import apply_policy
 from attest.documents.listing import to_listed
+from attest.documents.outcomes import OUTCOMES
 from attest.history.events import OPERATOR, Actor
 from attest.history.log import writing
+from attest.reports.exports import ExportOptions, export_report
+from attest.reports.kinds.catalogue import REPORTS
 from tests import make
-from tests.evidence import attest, rows
+from tests.evidence import attest, exported, rows
 
 pytestmark = pytest.mark.django_db
 ADA = Actor(via="web", email="ada@example.org")
@@ -84,6 +86,8 @@ def test_a_day_ends_in_the_installations_zone(on, settings):
     confirm()
     assert as_of("06-15", "due_on") == [("2026-06-15",)]
     assert table("reviews", "timing", "days_late") == [("late", 1)]
+    assert [len(rows("reviews", to=date(2026, 6, day))) for day in (15, 16)] == [0, 1]
+    assert [len(rows("reviews", from_=date(2026, 6, day))) for day in (16, 17)] == [1, 0]
     assert [len(rows("history", document="policy", to=date(2026, 6, day))) for day in (15, 16)] == [0, 1]
 
 
@@ -120,11 +124,28 @@ def test_a_withdrawn_review_is_not_on_time_and_ends_no_lapse(on):
     assert stretches() == [("2026-06-16", None, 10, None)]
 
 
+@pytest.mark.parametrize("report", ["register", "history", "reviews", "lapses", "strength"])
+def test_a_review_or_a_withdrawal_made_after_an_export_began_is_not_in_it(on, report):
+    policy("a")
+    on("07-01")
+    receipt = confirm("a")
+    on("07-05")
+    expected = exported(report, document="a")
+
+    begun = export_report(REPORTS[report], ExportOptions(format="jsonl", document="a"), actor=OPERATOR)
+    withdrawals.withdraw("a", receipt.event, actor=OPERATOR)
+    reviews.review("a", "needs_changes", actor=ADA)
+
+    assert b"".join(begun.chunks) == expected
+    assert exported(report, document="a") != expected
+
+
 def test_a_document_with_no_schedule_is_listed_as_such(on):
     policy(review_interval="never")
     make.document("new", approval_state="approved", owner=ADA.email)
     on("09-01")
-    confirm(), confirm("new")
+    confirm()
+    confirm("new")
     assert table("register", "schedule", "due_on") == [("every 12 months", "2027-09-01"), ("no schedule", None)]
     assert table("reviews", "timing") == [("no_schedule",), ("first_review",)]
     assert stretches() == []
@@ -146,7 +167,9 @@ def test_weak_reviews_are_marked(on, imported):
     imported("d,2026-01-01,")
     for id in "abc":
         policy(id, version="1")
-    confirm("a", bulk=True), confirm("b", actor=replace(ADA, via="email_link")), confirm("c")
+    confirm("a", bulk=True)
+    confirm("b", actor=replace(ADA, via="email_link"))
+    confirm("c")
     make.documents(replace(make.stored("c"), version="2"))
     marks = ["bulk", "by_email_link", "imported", "changed_since", "withdrawn"]
     found = {row["document"]: [mark for mark in marks if row[mark]] for row in rows("strength")}
@@ -157,7 +180,8 @@ def test_weak_reviews_are_marked(on, imported):
 def test_every_report_filters_by_document_owner_team_and_class(on, report):
     make.team("#ops", make.person("bob@example.org"))
     policy("a", url="https://wiki.example.org/a", given_class="runbook")
-    policy("b", owner="bob@example.org"), policy("c", owner="#ops")
+    policy("b", owner="bob@example.org")
+    policy("c", owner="#ops")
     on("07-01")
     for id in "abc":
         confirm(id, actor=OPERATOR)
@@ -170,7 +194,8 @@ def test_every_report_filters_by_document_owner_team_and_class(on, report):
 
 
 def test_a_former_owner_and_one_who_owns_nothing_can_be_asked_for(on):
-    policy(), make.team("#new", make.person("bob@example.org"))
+    policy()
+    make.team("#new", make.person("bob@example.org"))
     on("07-01")
     confirm()
     editing.edit("policy", actor=ADA, owner="#legal")
@@ -180,11 +205,11 @@ def test_a_former_owner_and_one_who_owns_nothing_can_be_asked_for(on):
 
 def forget(id):
     with writing(OPERATOR) as write:
-        storage.delete(write, [one for one in storage.load([id]).values() if not one.tracked])
+        storage.delete(write, [state for state in storage.load([id]).values() if not state.tracked])
 
 
 STEPS = [
-    *(lambda id, outcome=outcome: reviews.review(id, outcome, actor=OPERATOR) for outcome in get_args(reviews.Outcome)),
+    *(lambda id, outcome=outcome: reviews.review(id, outcome, actor=OPERATOR) for outcome in OUTCOMES),
     *[lambda id: confirm(id, actor=OPERATOR)] * 3,
     lambda id: withdrawals.withdraw(id, make.stored(id).last_review, actor=OPERATOR),
     lambda id: editing.edit(id, actor=OPERATOR, review_interval="10 days", owner="#ops"),
@@ -205,20 +230,21 @@ def test_the_register_of_a_past_day_is_what_the_register_was_then(time_machine):
         now, seen = datetime(2026, 1, 1, 23, 59, 59, tzinfo=UTC), {}
         with transaction.atomic():
             time_machine.move_to(now, tick=False)
-            make.lapsed("a"), make.document("b")
+            make.lapsed("a")
+            make.document("b")
             for wait, steps in history:
                 time_machine.move_to(now := now + timedelta(wait), tick=False)
                 for step, id in steps:
                     with suppress(Refused):
                         step(id)
-                live = [to_listed(one, policies.current(), clock()) for one in make.everything()]
+                live = [to_listed(state, policies.current(), clock()) for state in make.everything()]
                 seen[now.date()] = msgspec.json.decode(msgspec.json.encode(live))
             lapses = rows("lapses")
             for day, then in seen.items():
                 past = [row for row in rows("register", as_of=day) if row.pop("recorded_on") <= str(day)]
                 assert [{name: row[name] for name in row if name != "schedule"} for row in past] == then
                 lapsed = {
-                    one["document"] for one in lapses if one["lapsed_from"] <= str(day) <= (one["lapsed_until"] or "9")
+                    row["document"] for row in lapses if row["lapsed_from"] <= str(day) <= (row["lapsed_until"] or "9")
                 }
                 assert {row["id"] for row in then if row["status"] == "lapsed"} <= lapsed
             transaction.set_rollback(True)

@@ -8,7 +8,7 @@ from attest.history import inspection, signing
 from attest.history.models import Counter
 from attest.notifications import delivery
 from attest.notifications.models import Channel, Message
-from attest.reports import daily, tasks
+from attest.reports import daily_check, tasks
 from tests import make
 from tests.evidence import attest, behind_the_guards, exported, log
 
@@ -17,7 +17,9 @@ DAY = date(2026, 3, 1)
 
 
 def test_auditors_get_one_checkpoint_a_day_that_a_later_bundle_verifies_against(mailbox, tmp_path):
-    make.person("iris@example.org", "auditor"), make.admin(), make.person()
+    make.person("iris@example.org", "auditor")
+    make.admin()
+    make.person()
     log(5)
     tasks.check_history()
     log(1)
@@ -37,8 +39,8 @@ def test_auditors_get_one_checkpoint_a_day_that_a_later_bundle_verifies_against(
 def test_a_webhook_gets_each_days_checkpoint():
     Channel.objects.create(kind="webhook", topic=Channel.Topic.CHECKPOINTS)
     log(5)
-    daily.check_and_publish(DAY)
-    daily.check_and_publish(DAY.replace(day=2))
+    daily_check.check_and_publish(DAY)
+    daily_check.check_and_publish(DAY.replace(day=2))
     sent = [json.loads(message.body)["data"]["checkpoint"] for message in Message.objects.all()]
     assert sent == [str(signing.Tree(5).checkpoint())] * 2
 
@@ -66,7 +68,7 @@ def test_admins_are_told_what_was_done_to_the_live_log(statement, named):
     make.admin()
     log(6)
     behind_the_guards(*statement.split("; "))
-    daily.check_and_publish(DAY)
+    daily_check.check_and_publish(DAY)
     assert named in inspection.failure()
     assert named in Message.objects.get(to="root@example.org").body
 

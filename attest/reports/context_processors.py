@@ -1,0 +1,31 @@
+"""What admins are warned of at the top of their queue and of the dashboard."""
+
+from typing import NamedTuple
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from attest.history import inspection
+from attest.imports import runs
+from attest.notifications import health
+
+PATHS_WITH_NOTICES = ("/", "/dashboard")
+
+
+class Notice(NamedTuple):
+    text: str
+    path: str  # of the page that says more
+
+
+def admin_notices(request: HttpRequest) -> dict[str, list[Notice]]:
+    if settings.DEMO or request.path not in PATHS_WITH_NOTICES:
+        return {}
+    if not getattr(request.user, "is_admin", False):
+        return {}
+
+    notices = [Notice(text, "/outbox") for text in health.warnings()]
+    notices += [Notice(text, "/sources") for text in runs.troubles()]
+    history_problem = inspection.failure()
+    if history_problem:
+        notices.append(Notice(history_problem, "/exports/proof"))
+    return {"notices": notices}

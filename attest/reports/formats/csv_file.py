@@ -1,0 +1,47 @@
+"""A report as CSV. No cell is ever a formula."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime
+from operator import attrgetter
+from typing import Any
+
+from attest.reports.formats.cells import to_text
+from attest.reports.kinds.catalogue import Report
+from attest.reports.selection import Selection
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write(report: Report, selection: Selection, exported_by: str) -> Iterator[bytes]:
+    formatters: dict[type, Callable[[Any], str]] = {
+        str: _escape_formula,
+        tuple: lambda items: _escape_formula(to_text(items)),
+        datetime: lambda moment: selection.clock.local(moment).isoformat(" ", "seconds"),
+        date: str,
+        int: str,
+        bool: to_text,
+        dict: to_text,
+    }
+    get_values = attrgetter(*report.columns)
+
+    def format_row(row: Any) -> list[str]:
+        return ["" if value is None else formatters[type(value)](value) for value in get_values(row)]
+
+    yield _encode_rows([report.columns])
+    for batch in report.batches(selection):
+        yield _encode_rows(map(format_row, batch))
+
+
+def _encode_rows(rows: Iterable[list[str]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(rows)
+    return buffer.getvalue().encode()
+
+
+def _escape_formula(text: str) -> str:
+    """Apostrophes before a formula count as part of it, so that an import can take exactly one away."""
+    if text.lstrip("'").startswith(FORMULA_STARTS):
+        return f"'{text}"
+    return text

@@ -1,0 +1,32 @@
+from typing import Any
+
+import msgspec
+from django import forms
+
+from attest.reports.exports import ExportOptions
+from attest.reports.filters import DATE_FILTERS, HELP_TEXTS, filter_label
+from attest.reports.formats.catalogue import FORMATS
+from attest.reports.kinds.catalogue import Report
+
+
+class ExportForm(forms.Form):
+    """Has a field for each of the report's filters, and offers the report's formats."""
+
+    def __init__(self, report: Report, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in report.filters:
+            self.fields[name] = _build_filter_field(name)
+
+        choices = [(name, FORMATS[name].label) for name in report.formats]
+        self.fields["format"] = forms.ChoiceField(choices=choices, initial="csv")
+
+    def to_options(self) -> ExportOptions:
+        return msgspec.convert(self.cleaned_data, ExportOptions)
+
+
+def _build_filter_field(name: str) -> forms.Field:
+    label = filter_label(name)
+    if name in DATE_FILTERS:
+        widget = forms.DateInput(attrs={"type": "date"})
+        return forms.DateField(label=label, help_text=HELP_TEXTS[name], required=False, widget=widget)
+    return forms.CharField(label=label, help_text=HELP_TEXTS[name], required=False)
