@@ -1,3 +1,6 @@
+import re
+import subprocess
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -155,6 +158,26 @@ def test_updated_at_is_the_last_commits_time_where_git_knows_it(read, tmp_path):
 
     assert times(origin) == {"old é.md": day("2020-01-01"), "new.md": day("2022-01-01")}
     assert times(tmp_path / "shallow") == {"old é.md": None, "new.md": day("2022-01-01")}
+
+
+@pytest.mark.parametrize("is_first_commit", [True, False])
+def test_a_commit_whose_date_git_cannot_read_gives_no_time(read, tmp_path, is_first_commit):
+    def run_git(*arguments, stdin=None):
+        return subprocess.check_output(["git", *arguments], cwd=tmp_path, input=stdin, text=True)
+
+    if not is_first_commit:
+        write(tmp_path / "earlier.md", "Text.")
+        commit(tmp_path, "2020-01-01")
+    write(tmp_path / "undated.md", "Text.")
+    commit(tmp_path, "2021-01-01")
+    damaged = re.sub(r"> \d+ ", "> -5 ", run_git("cat-file", "commit", "HEAD"))
+    commit_id = run_git("hash-object", "-t", "commit", "-w", "--stdin", "--literally", stdin=damaged)
+    run_git("update-ref", "HEAD", commit_id.strip())
+
+    records, problems = read()
+
+    assert (records["undated.md"].updated_at, problems) == (None, [])
+    assert is_first_commit or records["earlier.md"].updated_at == day("2020-01-01")
 
 
 LAUGHS = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else 'ha'] * 9)}]" for n in range(30)]

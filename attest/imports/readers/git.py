@@ -68,7 +68,10 @@ def _parse_log(log: str, is_shallow: bool) -> Iterator[FileChange]:
 
 
 def _parse_commit_time(line: str, is_shallow: bool) -> datetime | None:
-    timestamp, *parents = line.split()
+    timestamp, _, parents = line.partition(" ")
+    # Git prints no time for a commit whose date it cannot read, as some converted repositories have.
+    if not timestamp:
+        return None
     # A shallow clone's oldest commit seems to have added every file.
     if is_shallow and not parents:
         return None
