@@ -1,6 +1,5 @@
 """`attest import`."""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -43,9 +42,6 @@ def import_(
 
     Good records go in. Problems are listed, and make the exit status 1.
     """
-    # Rows and records pile up and hold no cycles. Collecting less often saves 4% of an import of 60,000 rows.
-    gc.set_threshold(100_000)
-
     options = ReadOptions(zone=settings.ZONE, date_order=date_order, default_owner=default_owner)
     name = source or path.resolve().name
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -17,6 +16,8 @@ from scoring.rules import check_class_names, class_name
 
 # Values by the name of their field.
 Values = dict[str, Any]
+# Each value that a field may have, and the words that people use for it.
+Synonyms = dict[str | None, str]
 
 DATE_FIELDS = ("updated_at", "reviewed_at", "next_review_on")
 KEY_LIST_FIELDS = ("aliases", "superseded_by", "replaces")
@@ -25,8 +26,7 @@ PLACEHOLDERS = {"-", "--", "–", "—", "?", "n/a", "none", "null", "tbd", "tbc
 MAX_OWNER_CELL_LENGTH = 4096
 MAX_INTERVAL_DAYS = 36_500
 
-# Each value, and the words that people use for it.
-APPROVAL_STATES = {
+APPROVAL_STATES: Synonyms = {
     "approved": "approved, accepted, final, active, published, current, live, adopted, effective, in force, released, "
     "implemented, valid, living, due soon, lapsed, overdue, needs changes",
     "draft": "draft, proposed, proposal, in progress, wip, in review, under review, review, pending, last call, "
@@ -34,11 +34,11 @@ APPROVAL_STATES = {
     "retired": "retired, deprecated, superseded, superceded, replaced, obsolete, archived, withdrawn, rejected",
     None: "untracked, never reviewed",
 }
-VERSION_STATES = {
+VERSION_STATES: Synonyms = {
     "current": "current, latest",
     "superseded": "superseded, previous, old",
 }
-OUTCOMES = {
+OUTCOMES: Synonyms = {
     "still_current": "still current, current, reviewed, no change, no changes, ok, confirmed, updated",
     "needs_changes": "needs changes, changes needed, changes required, needs update, out of date, outdated",
     "approve": "approve, approved",
@@ -173,9 +173,8 @@ def _parse_date_field(field: str, text: str, options: ReadOptions, date_order: D
     return moment
 
 
-def _parse_choice(text: str, choices: Mapping[Any, str]) -> str | None:
+def _parse_choice(text: str, choices: Synonyms) -> str | None:
     words = normalize_words(text)
-    choice: str | None
     for choice, synonyms in choices.items():
         if words in synonyms.split(", "):
             return choice
