@@ -82,10 +82,10 @@ def _count_spanned_cells(archive: ZipFile, member: ZipInfo, stop_above: int) -> 
                 break
 
             references = FILLED_CELL.findall(overlap + chunk)
-            for letters in {letters for letters, _ in references}:
-                width = max(width, _parse_column_letters(letters))
-            for number in {number for _, number in references}:
-                height = max(height, int(number))
+            if references:
+                column_letters, row_numbers = zip(*references, strict=True)
+                width = max(width, *map(_parse_column_letters, set(column_letters)))
+                height = max(height, *map(int, set(row_numbers)))
             overlap = chunk[-OVERLAP_BYTES:]
 
     return width * height
