@@ -121,7 +121,7 @@ def _run_web_workers(address: str, port: int, workers: int) -> None:
         "attest.rsgi:application",
         address=address,
         port=port,
-        interface=Interfaces.RSGI,
+        interface=Interfaces.RSGI,  # on uvloop, which Granian takes wherever it is installed
         workers=workers,
         websockets=False,
         respawn_failed_workers=True,

@@ -101,7 +101,7 @@ async def _may_upload(environ: WSGIEnvironment) -> bool:
     """Whether this posts a table for someone who may. Asking for the upload page puts them to the view's own guards."""
     if environ["PATH_INFO"] != UPLOAD_PATH or environ["REQUEST_METHOD"] != "POST":
         return False
-    page_request = environ | {"REQUEST_METHOD": "HEAD", "CONTENT_LENGTH": "0"}
+    page_request = environ | {"REQUEST_METHOD": "GET", "CONTENT_LENGTH": "0"}
     response = await responses.get_response(page_request, page_threads)
     return response.status == HTTPStatus.OK
 
