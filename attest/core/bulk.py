@@ -3,6 +3,7 @@
 Values must be ready for the database: text, numbers, booleans, bytes, dates, None, and what `datetime_adapter` returns.
 """
 
+import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
@@ -13,27 +14,37 @@ import msgspec
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
-ROWS_PER_STATEMENT = 100
+ROWS_PER_STATEMENT = 500
 SHORT_LIST = 100
 
 Row = Sequence[Any]
 T = TypeVar("T")
 
+# Without these, sqlite3 searches in vain for an adapter at each None and boolean: 7% of a first import.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), lambda value: None)
 
-def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
+
+def insert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
     if not rows:
         return
     if connection.vendor == "postgresql":
         _copy(model, columns, rows)
     else:
-        _insert_values(model, columns, rows)
+        _insert_into_sqlite(model, columns, rows)
 
 
-def upsert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row], *, key: Sequence[str]) -> None:
+def upsert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Row], *, key: Sequence[str]) -> None:
     """Inserts the rows. A row that already has the same values in the `key` columns is updated in place instead."""
+    if not rows:
+        return
     updated = [connection.ops.quote_name(column) for column in columns if column not in key]
     assignments = ", ".join(f"{column} = excluded.{column}" for column in updated)
-    _insert_values(model, columns, rows, f"ON CONFLICT ({_column_list(key)}) DO UPDATE SET {assignments}")
+    on_conflict = f"ON CONFLICT ({_column_list(key)}) DO UPDATE SET {assignments}"
+    if connection.vendor == "postgresql":
+        _insert_as_json(model, columns, rows, on_conflict)
+    else:
+        _insert_into_sqlite(model, columns, rows, on_conflict)
 
 
 def among(values: Collection[str]) -> RawSQL | list[str]:
@@ -64,15 +75,26 @@ def _copy(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]
             copy.write_row(row)
 
 
-def _insert_values(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row], clause: str = "") -> None:
-    # The driver's own cursor, because Django's would rewrite every placeholder of every statement for SQLite.
-    placeholder = "%s" if connection.vendor == "postgresql" else "?"
-    row_placeholders = f"({','.join([placeholder] * len(columns))})"
+def _insert_as_json(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row], clause: str) -> None:
+    """COPY takes no ON CONFLICT clause, so the rows travel as one JSON parameter."""
+    table = model._meta.db_table
+    names = _column_list(columns)
+    statement = f"INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, %s) {clause}"
+    objects = [dict(zip(columns, row, strict=True)) for row in rows]
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [msgspec.json.encode(objects).decode()])
+
+
+def _insert_into_sqlite(
+    model: type[models.Model], columns: Sequence[str], rows: Iterable[Row], clause: str = ""
+) -> None:
     start = f"INSERT INTO {model._meta.db_table} ({_column_list(columns)})"
+    placeholders = f"({','.join('?' * len(columns))})"
     connection.ensure_connection()
     with connection.wrap_database_errors:
         for batch in batches(rows, ROWS_PER_STATEMENT):
-            values = ",".join([row_placeholders] * len(batch))
+            values = ",".join([placeholders] * len(batch))
+            # On the driver's own connection, as Django's cursor would rewrite each of the thousands of placeholders.
             connection.connection.execute(f"{start} VALUES {values} {clause}", list(chain.from_iterable(batch)))
 
 

@@ -1,6 +1,6 @@
 """What a record makes of its document. Reads and writes nothing.
 
-`Merge.takes` is the rule for whether an import overwrites a field, the owner included.
+`Merge.changed_fields` is the rule for whether an import overwrites a field, the owner included.
 """
 
 from collections.abc import Collection, Sequence
@@ -56,9 +56,8 @@ class Merge(Struct, frozen=True, gc=False):
         if incoming.gone:
             return MergeResult(replace(old, gone=old.gone or has_priority), [])
 
-        fields = DESCRIPTIVE_FIELDS + DECIDED_FIELDS
-        taken = {_state_field(field): getattr(incoming, field) for field in fields if self.takes(field)}
-        new = replace(old, **taken)
+        taken, overruled = self.changed_fields()
+        new = replace(old, **{_state_field(field): getattr(incoming, field) for field in taken})
         has_returned = self.previous.gone or (self.previous is NO_RECORD and has_priority)
         new = replace(
             new,
@@ -71,17 +70,18 @@ class Merge(Struct, frozen=True, gc=False):
         if has_priority and incoming.version and not self.previous.version and not old.changed_since_review:
             # Versions are counted in another way from here on, which is no change to the text.
             new = replace(new, reviewed_version="")
-
-        overruled = [field for field in DECIDED_FIELDS if self._is_news(field) and self._is_overruled(field)]
         return MergeResult(_complete(new, incoming, old.approval_state), overruled)
 
-    def takes(self, field: str) -> bool:
-        """Whether the record's value replaces the document's.
+    def changed_fields(self) -> tuple[list[str], list[str]]:
+        """The fields in which the record's value replaces the document's, and those in which it is overruled.
 
-        Only a value that the source has changed does. So an owner chosen in Attest stands for as long as the source
+        Only a value that the source has changed counts. So an owner chosen in Attest stands for as long as the source
         goes on naming the old one, and gives way when the source names another.
         """
-        return self._is_news(field) and not self._is_overruled(field)
+        changed = [field for field in DESCRIPTIVE_FIELDS + DECIDED_FIELDS if self._is_news(field)]
+        overruled = [field for field in changed if self._is_overruled(field)]
+        taken = [field for field in changed if field not in overruled]
+        return taken, overruled
 
     def review_date(self) -> datetime | None:
         """When the review that the record brings was made, if it counts."""

@@ -88,19 +88,30 @@ class Migration(migrations.Migration):
                         condition=models.Q(("public_id", ""), _negated=True), name="document_has_an_id"
                     ),
                     models.CheckConstraint(
-                        condition=models.Q(("approval_state__in", ["", "draft", "approved", "retired"])),
+                        condition=models.Q(
+                            ("approval_state", ""),
+                            ("approval_state", "draft"),
+                            ("approval_state", "approved"),
+                            ("approval_state", "retired"),
+                            _connector="OR",
+                        ),
                         name="document_approval_state_is_known",
                     ),
                     models.CheckConstraint(
-                        condition=models.Q(("version_state__in", ("current", "superseded"))),
+                        condition=models.Q(
+                            ("version_state", "current"), ("version_state", "superseded"), _connector="OR"
+                        ),
                         name="document_version_state_is_known",
                     ),
                     models.CheckConstraint(
                         condition=models.Q(
-                            (
-                                "base_status__in",
-                                ["retired", "draft", "needs_changes", "untracked", "never_reviewed", "current"],
-                            )
+                            ("base_status", "retired"),
+                            ("base_status", "draft"),
+                            ("base_status", "needs_changes"),
+                            ("base_status", "untracked"),
+                            ("base_status", "never_reviewed"),
+                            ("base_status", "current"),
+                            _connector="OR",
                         ),
                         name="document_base_status_is_known",
                     ),

@@ -26,6 +26,10 @@ def has_status(status: Status, today: date) -> Q:
     return Q(tracked=status != "untracked", base_status=status)
 
 
+def has_nobody_to_ask() -> Q:
+    return Q(owner=None) | Q(owner__in=Owner.objects.vacant())
+
+
 class DocumentQuerySet(models.QuerySet["Document"]):
     def with_ids(self, public_ids: Collection[str]) -> Self:
         return self.filter(public_id__in=bulk.among(public_ids))
@@ -54,8 +58,12 @@ class DocumentQuerySet(models.QuerySet["Document"]):
         return self.live().filter(has_nobody_to_ask())
 
 
-def has_nobody_to_ask() -> Q:
-    return Q(owner=None) | Q(owner__in=Owner.objects.vacant())
+def _is_one_of(field: str, values: Collection[str]) -> Q:
+    """Not `__in`: for a check constraint, SQLite builds that list afresh at every row that it writes."""
+    condition = Q()
+    for value in values:
+        condition |= Q(**{field: value})
+    return condition
 
 
 class Document(models.Model):
@@ -109,12 +117,15 @@ class Document(models.Model):
             models.UniqueConstraint(fields=["public_id"], name="document_public_id_is_unique"),
             models.CheckConstraint(condition=~Q(public_id=""), name="document_has_an_id"),
             models.CheckConstraint(
-                condition=Q(approval_state__in=["", *get_args(ApprovalState)]), name="document_approval_state_is_known"
+                condition=_is_one_of("approval_state", ["", *get_args(ApprovalState)]),
+                name="document_approval_state_is_known",
             ),
             models.CheckConstraint(
-                condition=Q(version_state__in=get_args(VersionState)), name="document_version_state_is_known"
+                condition=_is_one_of("version_state", get_args(VersionState)), name="document_version_state_is_known"
             ),
-            models.CheckConstraint(condition=Q(base_status__in=BASE_STATUSES), name="document_base_status_is_known"),
+            models.CheckConstraint(
+                condition=_is_one_of("base_status", BASE_STATUSES), name="document_base_status_is_known"
+            ),
             models.CheckConstraint(
                 condition=Q(due_on=None) | Q(reviewed_at__isnull=False), name="document_is_due_only_after_a_review"
             ),
