@@ -36,7 +36,7 @@ SUBCOMMANDS = {
     "beat": Subcommand("attest.serve:beat", "Run the Celery scheduler.", Needs.NOTHING),
     "migrate": Subcommand("attest.core.upgrade:migrate", "Upgrade the database to this version.", Needs.DJANGO),
     "import": Subcommand("attest.imports.commands:import_", "Import a Markdown folder, a Git checkout or a table."),
-    "sync": Subcommand("attest.connectors.syncing:sync", "Bring connected sources up to date now."),
+    "sync": Subcommand("attest.connectors.commands:sync", "Bring connected sources up to date now."),
     "check": Subcommand(
         "attest.imports.check:check", "Check a docs folder's front matter, with no database.", Needs.NOTHING
     ),

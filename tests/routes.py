@@ -13,7 +13,7 @@ from attest.documents.models import Document
 from attest.documents.views import badges
 from attest.history.events import OPERATOR
 from attest.imports import uploads
-from attest.imports.models import Connection, Source
+from attest.imports.models import Source
 from attest.notifications import links as digest_links
 from attest.notifications.models import Channel, Message
 
@@ -98,8 +98,8 @@ def set_scene():
     seed()
     admin = people.get(ADMIN)
     apply_policy(policies.text() + '[[rules]]\ndoc_class = "runbook"\npath_prefix = "ops/"\n', actor=OPERATOR)
-    Source.objects.create(name="docs", location="https://git.example.org/docs.git")
-    Connection.objects.create(name="docs", kind="git", url="https://git.example.org/docs.git", schedule=0)
+    repository = "https://git.example.org/docs.git"
+    Source.objects.create(name="docs", location=repository, kind="git", settings={"url": repository})
     table = SimpleUploadedFile("register.csv", b"id,owner,reviewed_at\nwelcome,Mara Lindqvist,TBD\n")
     digest = Message.objects.create(kind="digest", to=OWNER, route="email", documents=[DOCUMENT])
     return {

@@ -29,6 +29,7 @@ LEFT_OUT = {
     "sessions.Session",
     "sources.Memory",
     "sources.Piece",
+    "sources.SyncState",
     "sources.Upload",
     "sources.UploadChunk",
     "triage.KeptSurvey",

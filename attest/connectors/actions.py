@@ -1,130 +1,171 @@
-"""Connecting, changing and removing a source. Each is an event, which says nothing of the secret."""
+"""Connecting, changing and removing a source. Each is an event, which holds nothing of the secret."""
 
-import re
-from ipaddress import ip_address
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from django.utils import timezone
 
 from attest.accounts.names import owner_name
+from attest.connectors.addresses import parse_origin
+from attest.connectors.registry import get_connector
+from attest.core.encryption import encrypt
 from attest.core.errors import Conflict, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, writing
 from attest.imports import source_records
-from attest.imports.models import Connection, Kind, Memory, Run, SourceRecord
+from attest.imports.models import Schedule, Source, SourceRecord, SyncState
 from attest.imports.records import Listing, Record
 from attest.imports.runner import import_records, settle
 
-SETTINGS = ("kind", "url", "tenant", "user", "parts", "branch", "folder", "base_url", "default_owner", "schedule")
-HOST, PORT, USER, PATH = r"[a-z0-9][a-z0-9._-]*", r"(?::\d{1,5})?", r"[a-z0-9][\w.-]*@", r"(?:/[!-~]*)?"
-WEB, HTTPS = f"https?://{HOST}{PORT}{PATH}", f"https://{HOST}{PORT}{PATH}"
-SSH = f"ssh://{USER}{HOST}{PORT}{PATH}|{USER}{HOST}:[\\w/~.][!-~]*"
-# Each kind's forms of address, what follows the site in a link copied from a browser, and an example.
-ADDRESSES = {
-    Kind.GIT: (f"{HTTPS}|{SSH}", "$", "https://git.example.org/docs.git or git@git.example.org:docs.git"),
-    Kind.CONFLUENCE_CLOUD: (WEB, "(?<!/)/wiki(/.*)?$", "https://example.atlassian.net/wiki"),
-    Kind.CONFLUENCE_DATA_CENTER: (WEB, r"(?<!/)/((display|spaces|pages)/.*|\w+\.action)$", "https://wiki.example.org"),
-    Kind.SHAREPOINT: (HTTPS, "/(SitePages|_layouts|[^/]+/Forms)/.*", "https://example.sharepoint.com/sites/policies"),
-}
+# Part of the history's format: events describe every connection by these, empty where its kind has no such setting.
+# A connector's other settings follow them, and need no place here.
+EVENT_SETTINGS = ("url", "tenant", "user", "parts", "branch", "folder", "base_url", "default_owner")
 
 
-class Origin(NamedTuple):
-    """Where a connection's credentials go."""
+@dataclass(frozen=True, kw_only=True)
+class ConnectionDetails:
+    """What an admin entered."""
 
-    scheme: str
-    host: str
-    port: str
+    name: str
+    kind: str
+    settings: dict[str, Any]
+    schedule: int = Schedule.HOURLY
+    secret: str = field(default="", repr=False)
+
+    @property
+    def url(self) -> str:
+        return str(self.settings["url"])
 
 
-def origin(url: str) -> Origin:
-    (scheme, host, port), *_ = re.findall(rf"^(?:(\w+)://)?(?:{USER})?({HOST})(?::(\d{{1,5}})(?=/|$))?", url.lower())
-    return Origin(scheme or "ssh", host, port)
+def connect(details: ConnectionDetails, *, actor: Actor, take_over: bool = False) -> None:
+    """With `take_over`, the connection may have the name of a source whose documents came from somewhere else."""
+    details = _clean(details)
 
-
-def save(connection: Connection, secret: str, *, actor: Actor, take_over: bool = False) -> None:
-    """An empty `secret` keeps the stored one, unless the origin changes. A run that is under way stops."""
-    from attest.core.encryption import encrypt
-
-    connection.url = _address(Kind(connection.kind), connection.url)
-    _check_reachable(connection)
-    connection.default_owner = owner_name(connection.default_owner)
     with writing(actor) as write:
-        old = Connection.objects.filter(name=connection.name).first()
-        if (old and old.pk) != connection.pk:
+        if Source.objects.connected().filter(name=details.name).exists():
             raise Conflict("Another connection has this name.", "name")
-        from_elsewhere = SourceRecord.objects.filter(source__name=connection.name).exclude(
-            source__location=connection.url
-        )
-        if not (old or take_over) and from_elsewhere.exists():
+
+        records = SourceRecord.objects.filter(source__name=details.name)
+        if not take_over and records.exclude(source__location=details.url).exists():
             raise Conflict("Documents from somewhere else have come in under this name.", "name")
-        settle(connection.name, connection.url, move=True)
-        kept = old.sealed_secret if old and origin(old.url) == origin(connection.url) else ""
-        _check_secret(connection, secret, bool(kept))
-        connection.sealed_secret = encrypt(secret) or kept
-        connection.due_at, connection.thorough, connection.lease, connection.leased_until = write.now, True, "", None
-        connection.save()
-        Memory.objects.filter(connection=connection).delete()
-        _log(write, old, connection, new_secret=bool(secret))
+
+        _save(write, details, old=None)
 
 
-def ask_for_sync(name: str) -> None:
-    Connection.objects.filter(name=name).update(due_at=timezone.now(), thorough=True)
+def change(details: ConnectionDetails, *, actor: Actor) -> None:
+    """An empty secret keeps the stored one, unless the origin changes. A run that is under way stops."""
+    details = _clean(details)
 
-
-def remove(name: str, *, actor: Actor, documents: bool) -> None:
-    """With `documents`, they leave as if the source had deleted them. Otherwise they stay as they are."""
     with writing(actor) as write:
-        connection = Connection.objects.filter(name=name).first()
-        before = connection and _settings(connection)
-        write.record("source_removed", subject=name, before=before, after={"documents_kept": not documents})
-        Connection.objects.filter(name=name).delete()
-        Run.objects.filter(source=name).delete()
-    if documents:
-        import_records(
-            name, Listing([Record(id=one, gone=True) for one in source_records.record_ids(name)]), actor=actor
-        )
+        old = Source.objects.filter(name=details.name, kind=details.kind).first()
+        if old is None:
+            raise Conflict("Another connection has this name.", "name")
+
+        _save(write, details, old)
 
 
-def _log(write: Write, old: Connection | None, new: Connection, *, new_secret: bool) -> None:
-    before, after = _settings(old) if old else {}, _settings(new)
-    changed = [field for field in SETTINGS if before.get(field, "") != after[field]]
-    if changed or new_secret:
-        write.record(
-            "source_changed" if old else "source_connected",
-            subject=new.name,
-            before={field: before[field] for field in changed} if old else None,
-            after={field: after[field] for field in changed} | ({"credentials": "entered"} if new_secret else {}),
-        )
+def request_sync(name: str) -> None:
+    Source.objects.connected().filter(name=name).update(due_at=timezone.now(), full_sync_requested=True)
 
 
-def _settings(connection: Connection) -> dict[str, object]:
-    return {field: getattr(connection, field) for field in SETTINGS}
+def remove(name: str, *, actor: Actor, remove_documents: bool) -> None:
+    """Forgets the source's connection and runs. Its documents stay, or else leave as if the source had deleted them."""
+    with writing(actor) as write:
+        source = Source.objects.get(name=name)
+        before = _describe(source) if source.is_connected else None
+        write.record("source_removed", subject=name, before=before, after={"documents_kept": not remove_documents})
+
+        _disconnect(source)
+        source.runs.all().delete()
+
+    if remove_documents:
+        departures = [Record(id=record_id, gone=True) for record_id in source_records.record_ids(name)]
+        import_records(name, Listing(departures), actor=actor)
 
 
-def _address(kind: Kind, typed: str) -> str:
-    forms, surplus, example = ADDRESSES[kind]
-    url = re.split("[?#]", typed)[0].rstrip("/")
-    if not re.fullmatch(forms, url, re.IGNORECASE | re.ASCII) or int(origin(url).port or 0) > 65535:
-        raise Refused(f"Enter an address such as {example}, with no password or token in it.", "url")
-    return re.sub(surplus, "", url, count=1) + "/wiki" * (kind == Kind.CONFLUENCE_CLOUD)
+def _clean(details: ConnectionDetails) -> ConnectionDetails:
+    """Looks the host up, which can be slow, so it comes before the write."""
+    connector = get_connector(details.kind)
+    url = connector.clean_address(details.url)
+    connector.check_host(url)
+    default_owner = owner_name(details.settings.get("default_owner", ""))
+    return replace(details, settings=details.settings | {"url": url, "default_owner": default_owner})
 
 
-def _check_reachable(connection: Connection) -> None:
-    """SharePoint's own address is never contacted."""
-    from attest.core import outgoing
+def _save(write: Write, details: ConnectionDetails, old: Source | None) -> None:
+    """Stores the connection, and makes its next run a full one that is due at once."""
+    settle(details.name, details.url, move=True)
+    Source.objects.filter(name=details.name).update(
+        kind=details.kind,
+        settings=details.settings,
+        schedule=details.schedule,
+        encrypted_secret=_choose_secret(details, old),
+        due_at=write.now,
+        full_sync_requested=True,
+        lease="",
+        leased_until=None,
+    )
 
-    scheme, host, _ = origin(connection.url)
-    addresses = [] if connection.kind == Kind.SHAREPOINT else outgoing.check_host(host)
-    if scheme == "http" and (not addresses or any(ip_address(address).is_global for address in addresses)):
-        raise Refused("Use https. Plain http would show the token to the network, so it is for intranets alone.", "url")
+    new = Source.objects.get(name=details.name)
+    SyncState.objects.filter(source=new).delete()
+    _record_event(write, old, new, secret_entered=bool(details.secret))
 
 
-def _check_secret(connection: Connection, secret: str, stored: bool) -> None:
-    ssh = origin(connection.url).scheme == "ssh"
-    if not (secret or stored) and (ssh or connection.kind != Kind.GIT):
-        again = " again, as the address now leads to another server" * bool(connection.pk)
-        raise Refused(f"Enter this{again}.", "secret")
-    if secret and ssh and "PRIVATE KEY-----" not in secret:
-        raise Refused("An ssh address needs a private key, with its BEGIN and END lines.", "secret")
-    if secret and not ssh and not re.fullmatch("[!-~]+", secret):
-        raise Refused("A token is one line, with no spaces or accents.", "secret")
+def _choose_secret(details: ConnectionDetails, old: Source | None) -> str:
+    """Returns the encrypted secret to store. A stored secret never goes to another server."""
+    connector = get_connector(details.kind)
+    if details.secret:
+        connector.check_secret(details.secret, details.url)
+        return encrypt(details.secret)
+
+    if old is not None and old.encrypted_secret:
+        is_same_server = parse_origin(old.settings["url"]) == parse_origin(details.url)
+        if is_same_server:
+            return old.encrypted_secret
+
+    if not connector.needs_secret(details.url):
+        return ""
+    if old is None:
+        raise Refused("Enter this.", "secret")
+    raise Refused("Enter this again, as the address now leads to another server.", "secret")
+
+
+def _disconnect(source: Source) -> None:
+    """A run that is under way stops, as it loses its lease."""
+    Source.objects.filter(pk=source.pk).update(
+        kind="",
+        settings={},
+        schedule=Schedule.MANUAL,
+        encrypted_secret="",
+        due_at=None,
+        full_sync_requested=False,
+        lease="",
+        leased_until=None,
+        synced_at=None,
+        last_error="",
+    )
+    SyncState.objects.filter(source=source).delete()
+
+
+def _record_event(write: Write, old: Source | None, new: Source, *, secret_entered: bool) -> None:
+    old_values = _describe(old) if old else {}
+
+    before = {}
+    after = {}
+    for name, value in _describe(new).items():
+        old_value = old_values.get(name, "")
+        if value != old_value:
+            before[name] = old_value
+            after[name] = value
+    if secret_entered:
+        after["credentials"] = "entered"
+
+    if old is None:
+        write.record("source_connected", subject=new.name, after=after)
+    elif after:
+        write.record("source_changed", subject=new.name, before=before, after=after)
+
+
+def _describe(source: Source) -> dict[str, object]:
+    empty_settings = dict.fromkeys(EVENT_SETTINGS, "")
+    return {"kind": source.kind, **empty_settings, **source.settings, "schedule": source.schedule}

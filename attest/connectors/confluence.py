@@ -1,30 +1,41 @@
-"""Keeps a mirror of a Confluence site's pages. Cloud and Data Center differ only in how they are asked."""
+"""What the connectors for Confluence Cloud and Confluence Data Center share. They differ only in their APIs."""
 
-from abc import ABC, abstractmethod
-from base64 import b64encode
+from abc import abstractmethod
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import takewhile
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
+from django import forms
 from django.utils import timezone
 from msgspec import Struct, field
 
 from attest.accounts.names import owner_name
-from attest.connectors import mirror
-from attest.connectors.context import Findings, Visit
-from attest.connectors.http import Api, unless
-from attest.connectors.mirror import Item
+from attest.connectors import tree
+from attest.connectors.base import Connector, SyncContext, SyncResult
+from attest.connectors.http import TIMEOUT_SECONDS, ApiClient, basic_authorization, suppress_status
+from attest.connectors.tree import Item
 from attest.core import outgoing
 from attest.core.errors import Refused
 from attest.imports.records import Listing, Record
 
 T = TypeVar("T")
+
 # Deleting, archiving or moving a page need not change its date, so only a whole listing shows it.
 LIST_ALL_EVERY = timedelta(hours=23)
 # For clocks that differ and a search index that lags.
 OVERLAP = timedelta(hours=1)
+PERSONAL_SPACE_PREFIX = "~"
+
+
+class SpacesField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Spaces",
+            help_text="Space keys, with commas between. Leave it empty for all but personal spaces.",
+            required=False,
+            max_length=2000,
+        )
 
 
 class Links(Struct, frozen=True):
@@ -43,103 +54,160 @@ class Account(Struct, frozen=True):
     type: str
 
 
-class Remembered(Struct):
-    listed_at: datetime | None = None
-    web: str = ""
-    spaces: dict[str, bool] = {}  # whether each is archived
-    items: dict[str, Item] = {}
-    addresses: dict[str, str] = {}  # by account id; empty where it is hidden
+class ListedPage(NamedTuple):
+    id: str
+    item: Item
 
 
-class Site(ABC):
-    """`context` is the path of the wiki under the root of its API."""
+class SiteState(Struct, kw_only=True):
+    """What is remembered of a site between runs."""
 
-    context = ""
+    listed_at: datetime | None = None  # when all its pages were last listed
+    web_url: str = field(name="web", default="")
+    spaces: dict[str, bool] = {}  # whether each is archived, by its key
+    items: dict[str, Item] = {}  # by id
+    emails: dict[str, str] = field(name="addresses", default_factory=dict)  # by account id; empty where it is hidden
 
-    def __init__(self, visit: Visit) -> None:
-        self.visit, self.connection = visit, visit.connection
-        self.root = self.connection.url.removesuffix(self.context)
-        self.web = self.connection.url
+
+class ConfluenceConnector(Connector):
+    wiki_path = ""  # where the wiki is, under the root of its API
+    api: ApiClient
+
+    def __init__(self, context: SyncContext) -> None:
+        super().__init__(context)
+        self.web_url = self.url  # until the site names its own
+        self.wanted_spaces = context.get_list_setting("parts")
 
     @abstractmethod
-    def spaces(self) -> dict[str, bool]:
-        """Every space that the account can see, and whether it is archived."""
+    def fetch_spaces(self) -> dict[str, bool]:
+        """The key of every space that the account can see, and whether that space is archived."""
 
     @abstractmethod
-    def pages(self, newest_first: bool) -> Iterator[tuple[str, Item]]: ...
+    def fetch_pages(self, *, newest_first: bool) -> Iterator[ListedPage]: ...
 
     @abstractmethod
-    def page(self, page_id: str) -> Item: ...
+    def fetch_page(self, page_id: str) -> Item: ...
 
-    def complete(self, new: Remembered) -> None:  # noqa: B027
-        """Looks up what the pages refer to."""
+    def add_related(self, state: SiteState) -> None:
+        """Looks up what the pages refer to, and adds it to the state."""
 
-    def read(self) -> Findings:
-        old, now, synced_at = self.visit.recall(Remembered), timezone.now(), self.connection.synced_at
-        with outgoing.client(timeout=60) as http:
-            self.api = Api(http, self.root, self._authorization)
-            # A token that has expired may be taken for a visitor, who sees the public spaces alone.
-            if self.api.ask(f"{self.context}/rest/api/user/current", Account).type == "anonymous":
-                raise Refused("Confluence did not accept the token. Check the credentials.")
-            spaces, listed_lately = self._chosen_spaces(), old.listed_at and now - old.listed_at < LIST_ALL_EVERY
-            if listed_lately and synced_at and spaces.keys() == old.spaces.keys() and not self.connection.thorough:
-                since = synced_at - OVERLAP
-                recent = takewhile(lambda page: (page[1].updated_at or now) >= since, self.pages(newest_first=True))
-                new = Remembered(old.listed_at, self.web, spaces, old.items | dict(recent), dict(old.addresses))
-            else:
-                new = Remembered(now, self.web, spaces, dict(self.pages(newest_first=False)))
-                new.items |= self._overlooked(old, new)
-            new.items = {key: item for key, item in new.items.items() if item.folder or item.space in new.spaces}
-            self.complete(new)
-        return Findings(None if new == old else Listing(self._records(new), complete=True), new)
+    def sync(self) -> SyncResult:
+        old = self.context.load_state(SiteState)
+        with outgoing.client(timeout=TIMEOUT_SECONDS) as http:
+            self.api = ApiClient(http, self.url.removesuffix(self.wiki_path), self._authorize)
+            self._check_signed_in()
+            new = self._fetch_state(old, timezone.now())
 
-    def each(self, link: str, shape: type[Results[T]], **params: Any) -> Iterator[T]:
-        answer = self.api.ask(link, shape, params=params)
-        self.web = answer.links.base or self.web
-        yield from answer.results
-        while answer.links.next:
-            answer = self.api.ask(answer.links.next, shape)
-            yield from answer.results
+        if new == old:
+            return SyncResult(listing=None, state=new)
+        return SyncResult(listing=Listing(self._build_records(new), complete=True), state=new)
 
-    def _authorization(self) -> str:
-        self.visit.keep_alive()
-        user, secret = self.connection.user, self.visit.secret
-        return f"Basic {b64encode(f'{user}:{secret}'.encode()).decode()}" if user else f"Bearer {secret}"
+    def paginate(self, link: str, response_type: type[Results[T]], **params: Any) -> Iterator[T]:
+        response = self.api.get(link, response_type, params)
+        self.web_url = response.links.base or self.web_url
+        yield from response.results
 
-    def _chosen_spaces(self) -> dict[str, bool]:
-        spaces, wanted = self.spaces(), self.connection.wanted
-        if missing := [key for key in wanted if key not in spaces]:
-            raise Refused(f"The account sees no space with the key {missing[0]!r}. Check the key and its letter case.")
-        return {key: spaces[key] for key in wanted or spaces if wanted or not key.startswith("~")}
+        while response.links.next:
+            response = self.api.get(response.links.next, response_type)
+            yield from response.results
 
-    def _overlooked(self, old: Remembered, new: Remembered) -> dict[str, Item]:
-        """A deletion during a listing can shift a page out of it, so each missing one is asked for by its id."""
+    def _authorize(self) -> str:
+        self.context.keep_alive()
+        user = self.context.get_setting("user")
+        if user:
+            return basic_authorization(user, self.context.secret)
+        return f"Bearer {self.context.secret}"
+
+    def _check_signed_in(self) -> None:
+        """A token that has expired may be taken for a visitor, who sees the public spaces alone."""
+        account = self.api.get(f"{self.wiki_path}/rest/api/user/current", Account)
+        if account.type == "anonymous":
+            raise Refused("Confluence did not accept the token. Check the credentials.")
+
+    def _fetch_state(self, old: SiteState, now: datetime) -> SiteState:
+        spaces = self._choose_spaces()
+        new = SiteState(web_url=self.web_url, spaces=spaces)
+
+        since = self._changes_needed_since(old, new, now)
+        if since is None:
+            new.listed_at = now
+            new.items = {page.id: page.item for page in self.fetch_pages(newest_first=False)}
+            new.items |= self._fetch_overlooked_pages(old, new)
+        else:
+            new.listed_at = old.listed_at
+            new.items = old.items | self._fetch_changed_pages(since)
+            new.emails = dict(old.emails)
+
+        new.items = {item_id: item for item_id, item in new.items.items() if item.folder or item.space in spaces}
+        self.add_related(new)
+        return new
+
+    def _choose_spaces(self) -> dict[str, bool]:
+        spaces = self.fetch_spaces()
+        if not self.wanted_spaces:
+            return {key: archived for key, archived in spaces.items() if not key.startswith(PERSONAL_SPACE_PREFIX)}
+
+        for key in self.wanted_spaces:
+            if key not in spaces:
+                raise Refused(f"The account sees no space with the key {key!r}. Check the key and its letter case.")
+        return {key: spaces[key] for key in self.wanted_spaces}
+
+    def _changes_needed_since(self, old: SiteState, new: SiteState, now: datetime) -> datetime | None:
+        """None if this run must list all the pages."""
+        if self.context.full_sync_requested or self.context.last_synced_at is None:
+            return None
+        if old.listed_at is None or now - old.listed_at >= LIST_ALL_EVERY:
+            return None
+        if new.spaces.keys() != old.spaces.keys():
+            return None
+        return self.context.last_synced_at - OVERLAP
+
+    def _fetch_changed_pages(self, since: datetime) -> dict[str, Item]:
+        changed = {}
+        for page in self.fetch_pages(newest_first=True):
+            if page.item.updated_at and page.item.updated_at < since:
+                break
+            changed[page.id] = page.item
+        return changed
+
+    def _fetch_overlooked_pages(self, old: SiteState, new: SiteState) -> dict[str, Item]:
+        """A deletion during a listing can shift a page out of it, so each missing page is asked for by its id."""
+        if not new.items:
+            return {}
+
         found = {}
-        for key, item in old.items.items() if new.items else ():
-            if key not in new.items and item.space in new.spaces:
-                with unless(403, 404):
-                    found[key] = self.page(key)
+        for page_id, item in old.items.items():
+            if page_id not in new.items and item.space in new.spaces:
+                with suppress_status(403, 404):
+                    found[page_id] = self.fetch_page(page_id)
         return found
 
-    def _records(self, site: Remembered) -> list[Record]:
-        return [
-            Record(
-                id=f"{self.connection.name}/{key}",
-                url=site.web + item.links[0],
-                aliases=tuple(site.web + link for link in _other_links(key, item)),
-                title=item.title,
-                space=item.space,
-                path=mirror.path(site.items, item),
-                version=item.version,
-                updated_at=item.updated_at,
-                approval_state="retired" if item.archived or site.spaces[item.space] else None,
-                default_owner=owner_name(site.addresses.get(item.owner) or self.connection.default_owner),
-            )
-            for key, item in site.items.items()
-            if not item.folder
-        ]
+    def _build_records(self, state: SiteState) -> list[Record]:
+        return [self._build_record(state, page_id, item) for page_id, item in state.items.items() if not item.folder]
+
+    def _build_record(self, state: SiteState, page_id: str, page: Item) -> Record:
+        is_archived = page.archived or state.spaces[page.space]
+        owner = state.emails.get(page.owner) or self.context.get_setting("default_owner")
+        return Record(
+            id=f"{self.context.source_name}/{page_id}",
+            url=state.web_url + page.links[0],
+            aliases=tuple(state.web_url + link for link in _list_other_links(page_id, page)),
+            title=page.title,
+            space=page.space,
+            path=tree.build_path(state.items, page),
+            version=page.version,
+            updated_at=page.updated_at,
+            approval_state="retired" if is_archived else None,
+            default_owner=owner_name(owner),
+        )
 
 
-def _other_links(key: str, page: Item) -> list[str]:
-    links = *page.links, f"/pages/viewpage.action?pageId={key}", f"/display/{page.space}/{quote_plus(page.title)}"
-    return [link for link in dict.fromkeys(links) if link][1:]
+def _list_other_links(page_id: str, page: Item) -> list[str]:
+    """Every form of link to the page but the first, which is its URL."""
+    links = [
+        *page.links,
+        f"/pages/viewpage.action?pageId={page_id}",
+        f"/display/{page.space}/{quote_plus(page.title)}",
+    ]
+    distinct_links = [link for link in dict.fromkeys(links) if link]
+    return distinct_links[1:]

@@ -1,108 +1,146 @@
-"""Brings connected sources up to date. A run holds a lease, so that two schedulers do it once."""
+"""Brings a connected source up to date. A run holds a lease, so that two schedulers do it once."""
 
 import logging
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from uuid import uuid4
 
-import click
 import msgspec
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from attest.connectors.confluence_cloud import Cloud
-from attest.connectors.confluence_data_center import DataCenter
-from attest.connectors.context import Visit
-from attest.connectors.git import Repository
+from attest.connectors.base import SyncContext
 from attest.connectors.http import Throttled
-from attest.connectors.sharepoint import SharePoint
+from attest.connectors.registry import get_connector
 from attest.core.encryption import decrypt
-from attest.core.errors import Conflict, NotFound, Refused
+from attest.core.errors import Conflict, Refused
 from attest.core.outages import OUTAGES
-from attest.history.events import OPERATOR, Actor
+from attest.history.events import Actor
 from attest.imports import runs
-from attest.imports.models import Connection, Kind, Memory, Run
+from attest.imports.models import Source, SourceRun, SyncState
+from attest.imports.records import Listing
 from attest.imports.runner import import_records
 from attest.imports.summary import Summary
 
 LEASE = timedelta(minutes=10)
-RETRY = timedelta(hours=1)
-CONNECTORS: dict[str, type[Repository | Cloud | DataCenter | SharePoint]] = {
-    Kind.GIT: Repository,
-    Kind.CONFLUENCE_CLOUD: Cloud,
-    Kind.CONFLUENCE_DATA_CENTER: DataCenter,
-    Kind.SHAREPOINT: SharePoint,
-}
+RETRY_AFTER = timedelta(hours=1)
+
 logger = logging.getLogger(__name__)
 
 
-@click.command()
-@click.argument("names", nargs=-1)
-def sync(names: tuple[str, ...]) -> None:
-    """Bring the connected sources with these NAMES, or all of them, up to date now."""
-    known = list(Connection.objects.order_by("name").values_list("name", flat=True))
-    if unknown := [name for name in names if name not in known]:
-        raise NotFound(f"No source called {unknown[0]!r} is connected. Connected: {', '.join(known) or 'none'}.")
-    if not known:
-        click.echo("No source is connected. An admin can connect one on the Sources page.", err=True)
-    clean = True
-    for name in names or known:
-        if not (run := sync_one(name, OPERATOR, asked=True)):
-            click.echo(f"{name}: another process is syncing it.", err=True)
-            continue
-        for problem in run.problems:
-            click.echo(f"{name}: {problem}", err=True)
-        click.echo(f"{name}: {run.error or run.result or 'nothing new'}", err=bool(run.error))
-        clean = clean and not (run.error or run.problems)
-    raise SystemExit(0 if clean else 1)
+@dataclass(frozen=True, kw_only=True)
+class SyncOutcome:
+    wait: timedelta  # until the next run; zero if there is to be none
+    summary: Summary | None = None
+    new_state_json: str | None = None
+    error: str = ""
 
 
-def sync_one(name: str, actor: Actor, *, asked: bool = False) -> Run | None:
-    """None if it is not due, or another process has it. What is remembered moves on only after a good run."""
-    started, lease = timezone.now(), uuid4().hex
-    free, ours = Connection.objects.idle(started).filter(name=name), Connection.objects.filter(name=name, lease=lease)
-    claim = {"lease": lease, "leased_until": started + LEASE}
-    if asked:
-        free.update(thorough=True, **claim)
-    else:
-        free.filter(due_at__lte=started).update(**claim)
-    if not (connection := ours.first()):
+def sync_source(name: str, actor: Actor, *, requested: bool = False) -> SourceRun | None:
+    """A run that someone `requested` is a full one, and need not be due.
+
+    Returns None if the source is not due, if another process has it, or if it was changed during the run.
+    """
+    started_at = timezone.now()
+    source = _take_lease(name, started_at, requested)
+    if source is None:
         return None
 
-    def keep_alive() -> None:
-        if not ours.update(leased_until=timezone.now() + LEASE):
-            raise Conflict("The connection was changed during this run.")
+    outcome = _try_to_sync(source, actor)
 
-    summary, memory, error, pause = None, "", "", timedelta(minutes=connection.schedule)
+    with transaction.atomic():
+        if not _release_lease(source, outcome, started_at):
+            return None
+        if outcome.new_state_json is not None:
+            SyncState(source=source, json=outcome.new_state_json).save()
+        return runs.record(name, actor, outcome.summary, outcome.error)
+
+
+def _try_to_sync(source: Source, actor: Actor) -> SyncOutcome:
+    retry_after = min(timedelta(minutes=source.schedule), RETRY_AFTER)
     try:
-        remembered = Memory.objects.filter(connection=connection).values_list("text", flat=True).first() or ""
-        summary, memory = _bring_in(Visit(connection, decrypt(connection.sealed_secret), remembered, keep_alive), actor)
+        return _sync(source, actor)
     except OUTAGES:
         raise
-    except (Refused, OSError) as refusal:
-        error, pause = str(refusal), refusal.wait if isinstance(refusal, Throttled) else min(pause, RETRY)
+    except Throttled as error:
+        return SyncOutcome(error=str(error), wait=error.wait)
+    except (Refused, OSError) as error:
+        return SyncOutcome(error=str(error), wait=retry_after)
     except Exception:
-        logger.exception("The sync of %s failed.", name)
-        error = "Something went wrong on our side. The server's log has the details."
-    with transaction.atomic():
-        outcome = {} if error else {"synced_at": started, "thorough": False}
-        if not ours.update(
-            lease="", leased_until=None, error=error, due_at=timezone.now() + pause if pause else None, **outcome
-        ):
-            return None
-        if memory:
-            Memory(connection=connection, text=memory).save()
-        return runs.record(name, actor, summary, error)
+        logger.exception("The sync of %s failed.", source.name)
+        message = "Something went wrong on our side. The server's log has the details."
+        return SyncOutcome(error=message, wait=retry_after)
 
 
-def _bring_in(visit: Visit, actor: Actor) -> tuple[Summary | None, str]:
-    """What came of it, and what to remember if that has changed."""
-    listing, memory = CONNECTORS[visit.connection.kind](visit).read()
-    summary, text = None, msgspec.json.encode(memory).decode()
-    if listing:
-        if not listing.records:
-            raise Refused(
-                "It listed no documents, so none was removed. Check the settings and what the account may read."
-            )
-        visit.keep_alive()
-        summary = import_records(visit.connection.name, listing, actor=actor, progress=lambda *_: visit.keep_alive())
-    return summary, "" if text == visit.memory else text
+def _sync(source: Source, actor: Actor) -> SyncOutcome:
+    context = _build_context(source)
+    connector = get_connector(source.kind)(context)
+    result = connector.sync()
+    state_json = msgspec.json.encode(result.state).decode()
+
+    summary = None
+    if result.listing is not None:
+        summary = _import_listing(source, result.listing, actor)
+
+    return SyncOutcome(
+        wait=timedelta(minutes=source.schedule),
+        summary=summary,
+        new_state_json=state_json if state_json != context.state_json else None,
+    )
+
+
+def _build_context(source: Source) -> SyncContext:
+    state = SyncState.objects.filter(source=source).first()
+    return SyncContext(
+        source_name=source.name,
+        settings=source.settings,
+        secret=decrypt(source.encrypted_secret),
+        state_json=state.json if state else "",
+        last_synced_at=source.synced_at,
+        full_sync_requested=source.full_sync_requested,
+        keep_alive=lambda: _renew_lease(source),
+    )
+
+
+def _import_listing(source: Source, listing: Listing, actor: Actor) -> Summary:
+    if not listing.records:
+        raise Refused("It listed no documents, so none was removed. Check the settings and what the account may read.")
+
+    _renew_lease(source)
+    return import_records(source.name, listing, actor=actor, progress=lambda done, total: _renew_lease(source))
+
+
+def _take_lease(name: str, now: datetime, requested: bool) -> Source | None:
+    lease = uuid4().hex
+    available = Source.objects.connected().idle(now).filter(name=name)
+    if requested:
+        available.update(lease=lease, leased_until=now + LEASE, full_sync_requested=True)
+    else:
+        available.due(now).update(lease=lease, leased_until=now + LEASE)
+    return Source.objects.filter(name=name, lease=lease).first()
+
+
+def _renew_lease(source: Source) -> None:
+    renewed = _still_leased(source).update(leased_until=timezone.now() + LEASE)
+    if not renewed:
+        raise Conflict("The connection was changed during this run.")
+
+
+def _release_lease(source: Source, outcome: SyncOutcome, started_at: datetime) -> bool:
+    """Stores how the run went and when the next is due. Returns False if the run had lost its lease."""
+    changes: dict[str, object] = {
+        "lease": "",
+        "leased_until": None,
+        "last_error": outcome.error,
+        "due_at": timezone.now() + outcome.wait if outcome.wait else None,
+    }
+    if not outcome.error:
+        changes["synced_at"] = started_at
+        changes["full_sync_requested"] = False
+    return _still_leased(source).update(**changes) > 0
+
+
+def _still_leased(source: Source) -> QuerySet[Source]:
+    """The source's row, for as long as this run holds its lease."""
+    return Source.objects.filter(pk=source.pk, lease=source.lease)

@@ -4,7 +4,7 @@ from attest.connectors import views
 
 urlpatterns = [
     path("sources", views.overview, name="sources"),
-    path("sources/source", views.source, name="source"),
+    path("sources/source", views.source_detail, name="source"),
     path("sources/connect", views.connect, name="connect-source"),
     path("sources/sync", views.sync_now, name="sync-source"),
     path("sources/remove", views.remove, name="remove-source"),

@@ -1,91 +1,76 @@
 """The admins' pages about sources: the list, one source's runs, connecting and removing, and pasted links."""
 
-from django import forms
 from django.contrib import messages
-from django.db.models import Count, Max
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from attest.accounts.access import SignedIn, for_admins
-from attest.connectors import actions
-from attest.connectors.forms import ConnectionForm
+from attest.connectors import actions, registry, selectors
+from attest.connectors.base import Connector
+from attest.connectors.forms import ConnectionForm, LinksForm
 from attest.core.errors import NotFound
 from attest.core.forms import shown_on
 from attest.core.plurals import count_of
-from attest.documents.limits import check_text
 from attest.imports import links
-from attest.imports.models import Connection, Kind, Run, Source, SourceRecord
+from attest.imports.models import Source
 from attest.imports.redirects import to_source
-
-
-class LinksForm(forms.Form):
-    links = forms.CharField(
-        widget=forms.Textarea({"class": "code", "rows": 12}), help_text="One to a line.", strip=False
-    )
-    owner = forms.CharField(required=False, help_text="An e-mail address or a team, for those that have no owner yet.")
 
 
 @for_admins
 def overview(request: SignedIn) -> HttpResponse:
-    counts = dict(SourceRecord.objects.values_list("source").annotate(count=Count("*")))
-    documents = {name: counts[pk] for pk, name in Source.objects.values_list("pk", "name") if pk in counts}
-    connected = {connection.name: connection for connection in Connection.objects.all()}
-    latest = Run.objects.filter(pk__in=Run.objects.values("source").annotate(last=Max("pk")).values("last"))
-    last = {run.source: run for run in latest.defer("problems")}
-    sources = [
-        {"name": name, "documents": documents.get(name, 0), "connection": connected.get(name), "run": last.get(name)}
-        for name in sorted(documents | connected | last, key=str.casefold)
-    ]
-    return render(request, "sources/overview.html", {"sources": sources, "kinds": Kind.choices, "filled": documents})
+    rows = selectors.list_sources(timezone.now())
+    context = {
+        "rows": rows,
+        "has_documents": any(row.document_count for row in rows),
+        # A template would call the classes themselves.
+        "kinds": {connector.kind: connector.label for connector in registry.list_connectors()},
+    }
+    return render(request, "connectors/overview.html", context)
 
 
 @for_admins
-def source(request: SignedIn) -> HttpResponse:
-    connection = Connection.objects.filter(name=(name := _name(request))).first()
+def source_detail(request: SignedIn) -> HttpResponse:
+    source = _get_source(request)
+    sync_status = source.sync_status(timezone.now())
     context = {
-        "name": name,
-        "connection": connection,
-        "busy": connection and connection.state in ("waiting", "running"),
-        "runs": Run.objects.filter(source=name).order_by("-pk"),
-        "documents": SourceRecord.objects.filter(source__name=name).count(),
+        "source": source,
+        "kind_label": registry.get_label(source.kind),
+        "sync_status": sync_status,
+        "is_busy": sync_status in ("waiting", "running"),
+        "runs": source.runs.order_by("-pk"),
+        "document_count": source.records.count(),
     }
-    return render(request, "sources/source.html", context)
+    return render(request, "connectors/source.html", context)
 
 
 @for_admins
 def connect(request: SignedIn) -> HttpResponse:
-    """Changes the connection named, or makes one of the kind given."""
+    """Changes the connection with this `name`, or makes one of this `kind`."""
     if "name" in request.GET:
-        if not (connection := Connection.objects.filter(name=_name(request)).first()):
-            raise NotFound("This source has no connection.")
-    elif request.GET.get("kind") in Kind.values:
-        connection = Connection(kind=request.GET["kind"])
-    else:
+        return _change_connection(request, _get_source(request))
+
+    connector = registry.find_connector(request.GET.get("kind", ""))
+    if connector is None:
         return redirect("sources")
-    form = ConnectionForm(request.POST or None, connection)
-    if form.is_valid():
-        with shown_on(form):
-            secret, take_over = form.cleaned_data["secret"], form.cleaned_data.get("take_over", False)
-            actions.save(connection, secret, actor=request.user.acting(), take_over=take_over)
-            return to_source(connection.name)
-        if form.has_error("name"):
-            form.offer_take_over()
-    return render(request, "sources/connect.html", {"form": form, "connection": connection})
+    return _add_connection(request, connector)
 
 
 @for_admins
 @require_POST
 def sync_now(request: SignedIn) -> HttpResponse:
-    actions.ask_for_sync(name := _name(request))
-    return to_source(name)
+    source = _get_source(request)
+    actions.request_sync(source.name)
+    return to_source(source.name)
 
 
 @for_admins
 @require_POST
 def remove(request: SignedIn) -> HttpResponse:
-    actions.remove(name := _name(request), actor=request.user.acting(), documents="documents" in request.POST)
-    messages.success(request, f"“{name}” is removed. It stays in this list while any of its documents remain.")
+    source = _get_source(request)
+    actions.remove(source.name, actor=request.user.acting(), remove_documents="documents" in request.POST)
+    messages.success(request, f"“{source.name}” is removed. It stays in this list while any of its documents remain.")
     return redirect("sources")
 
 
@@ -94,17 +79,56 @@ def paste_links(request: SignedIn) -> HttpResponse:
     form = LinksForm(request.POST or None)
     if form.is_valid():
         with shown_on(form):
-            tracked, already = links.track(
+            newly_tracked, already_tracked = links.track(
                 form.cleaned_data["links"], form.cleaned_data["owner"], actor=request.user.acting()
             )
-            besides = f" {already:,} already {'was' if already == 1 else 'were'}." if already else ""
-            messages.success(request, f"Now tracked: {count_of(tracked, 'more document')}.{besides}")
+            messages.success(request, _describe_tracking(newly_tracked, already_tracked))
             return redirect("paste-links")
-    return render(request, "sources/links.html", {"form": form})
+    return render(request, "connectors/links.html", {"form": form})
 
 
-def _name(request: SignedIn) -> str:
-    name = check_text(request.GET.get("name", ""), "name")
-    if not (Source.objects.filter(name=name).exists() or Run.objects.filter(source=name).exists()):
-        raise NotFound(f"There is no source {name[:200]!r}.")
-    return name
+def _get_source(request: SignedIn) -> Source:
+    return selectors.get_source(request.GET.get("name", ""))
+
+
+def _add_connection(request: SignedIn, connector: type[Connector]) -> HttpResponse:
+    form = connector.form_class(request.POST or None)
+    if form.is_valid():
+        details = _read_details(form, form.cleaned_data["name"], connector.kind)
+        with shown_on(form):
+            actions.connect(details, actor=request.user.acting(), take_over=form.cleaned_data.get("take_over", False))
+            return to_source(details.name)
+        if form.has_error("name"):
+            form.offer_take_over()
+    return render(request, "connectors/connect.html", {"form": form, "kind_label": connector.label})
+
+
+def _change_connection(request: SignedIn, source: Source) -> HttpResponse:
+    if not source.is_connected:
+        raise NotFound("This source has no connection.")
+
+    connector = registry.get_connector(source.kind)
+    form = connector.form_class(request.POST or None, source)
+    if form.is_valid():
+        with shown_on(form):
+            actions.change(_read_details(form, source.name, source.kind), actor=request.user.acting())
+            return to_source(source.name)
+    return render(request, "connectors/connect.html", {"form": form, "kind_label": connector.label, "source": source})
+
+
+def _read_details(form: ConnectionForm, name: str, kind: str) -> actions.ConnectionDetails:
+    return actions.ConnectionDetails(
+        name=name,
+        kind=kind,
+        settings=form.get_settings(),
+        schedule=form.cleaned_data["schedule"],
+        secret=form.cleaned_data.get("secret", ""),
+    )
+
+
+def _describe_tracking(newly_tracked: int, already_tracked: int) -> str:
+    sentence = f"Now tracked: {count_of(newly_tracked, 'more document')}."
+    if not already_tracked:
+        return sentence
+    verb = "was" if already_tracked == 1 else "were"
+    return f"{sentence} {already_tracked:,} already {verb}."

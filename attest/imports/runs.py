@@ -1,4 +1,4 @@
-"""How each sync and upload went, and what admins should hear of it."""
+"""How each sync, import and upload went, and what admins should hear of it."""
 
 from datetime import datetime, timedelta
 
@@ -6,34 +6,50 @@ from django.db.models import Q
 from django.utils import timezone
 
 from attest.history.events import Actor
-from attest.imports.models import Connection, Run
+from attest.imports.models import Source, SourceRun
 from attest.imports.summary import Summary
 
-KEPT, PROBLEMS_KEPT = 20, 200
-OVERDUE = timedelta(hours=2)
+RUNS_KEPT = 20
+PROBLEMS_KEPT = 200
+OVERDUE_AFTER = timedelta(hours=2)
 
 
-def record(source: str, actor: Actor, summary: Summary | None = None, error: str = "") -> Run:
-    """Of the runs that found nothing new only the latest is kept, so that they push out no other."""
-    run, runs = Run(source=source, by=actor.name or actor.email, error=error), Run.objects.filter(source=source)
-    if summary:
-        run.result, run.problem_count = str(summary), len(summary.problems)
+def record(source_name: str, actor: Actor, summary: Summary | None = None, error: str = "") -> SourceRun:
+    """Saves a run, and deletes the source's oldest."""
+    source, _ = Source.objects.get_or_create(name=source_name, defaults={"location": None})
+
+    run = SourceRun(source=source, by=actor.name or actor.email, error=error)
+    if summary is not None:
+        run.result = str(summary)
+        run.problem_count = len(summary.problems)
+        # PostgreSQL cannot store a NUL.
         run.problems = [str(problem).replace("\0", "") for problem in summary.problems[:PROBLEMS_KEPT]]
-    runs.filter(result="", error="").delete()
+
+    # Runs that found nothing new would soon push out all the others.
+    source.runs.filter(result="", error="").delete()
     run.save()
-    runs.filter(pk__in=list(runs.order_by("-pk").values_list("pk", flat=True)[KEPT:])).delete()
+
+    newest_first = source.runs.order_by("-pk").values_list("pk", flat=True)
+    source.runs.filter(pk__in=list(newest_first[RUNS_KEPT:])).delete()
     return run
 
 
 def troubles() -> list[str]:
-    """A sentence for each connection that has failed, or that nothing has come to sync. One query."""
+    """A sentence for each connection that has failed, or that no worker has come to sync."""
     now = timezone.now()
-    troubled = Connection.objects.idle(now).filter(~Q(error="") | Q(due_at__lt=now - OVERDUE)).order_by("name")
-    return [
-        f"The source “{name}” " + (f"could not be synced. {error}" if error else "is overdue. Is a worker running?")
-        for name, error in troubled.values_list("name", "error")
-    ]
+    has_failed = ~Q(last_error="")
+    is_overdue = Q(due_at__lt=now - OVERDUE_AFTER)
+    sources = Source.objects.connected().idle(now).filter(has_failed | is_overdue)
+
+    sentences = []
+    for name, error in sources.order_by("name").values_list("name", "last_error"):
+        if error:
+            sentences.append(f"The source “{name}” could not be synced. {error}")
+        else:
+            sentences.append(f"The source “{name}” is overdue. Is a worker running?")
+    return sentences
 
 
 def last_good_syncs() -> dict[str, datetime | None]:
-    return dict(Connection.objects.values_list("name", "synced_at"))
+    """When each connection's last good run began, by the source's name."""
+    return dict(Source.objects.connected().values_list("name", "synced_at"))

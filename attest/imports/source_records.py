@@ -63,7 +63,7 @@ def by_document(public_ids: Collection[str]) -> dict[str, dict[str, str]]:
 
 def save(source: str, records: Sequence[StoredRecord], replaced_ids: Collection[str]) -> None:
     """Stores the records in place of those with `replaced_ids`, which differ where a record was renamed."""
-    source_pk = Source.objects.get_or_create(name=source)[0].pk
+    source_pk = _take_name(source).pk
     _select(source, replaced_ids).delete()
     document_pks = Document.objects.with_ids([record.document_id for record in records]).primary_keys()
     rows = [(source_pk, record_id, document_pks[document_id], values) for record_id, document_id, values in records]
@@ -73,6 +73,15 @@ def save(source: str, records: Sequence[StoredRecord], replaced_ids: Collection[
 def cover_the_register(source: str) -> bool:
     """Whether every document in the register is one of this source's, so that there is none to join."""
     return SourceRecord.objects.filter(source__name=source).count() == Document.objects.count()
+
+
+def _take_name(name: str) -> Source:
+    """The source of this name. With its first records it counts as a table, unless it has a location."""
+    source, _ = Source.objects.get_or_create(name=name)
+    if source.location is None:
+        source.location = ""
+        source.save(update_fields=["location"])
+    return source
 
 
 def _select(source: str, record_ids: Collection[str]) -> QuerySet[SourceRecord]:

@@ -1,7 +1,18 @@
 // While a sync waits or runs, its page fetches itself, and shows the outcome in place.
-const timer = setInterval(async () => {
-  const page = new DOMParser().parseFromString(await (await fetch(location)).text(), "text/html");
-  const [shown, fresh] = [document, page].map((one) => one.getElementById("source"));
-  if (fresh && fresh.textContent !== shown.textContent) shown.replaceChildren(...fresh.childNodes);
-  if (!fresh?.hasAttribute("data-busy")) clearInterval(timer);
-}, 2000);
+const REFRESH_MILLISECONDS = 2000;
+
+async function refresh() {
+  const response = await fetch(location);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const shown = document.getElementById("source");
+  const fetched = page.getElementById("source");
+
+  if (fetched && fetched.textContent !== shown.textContent) {
+    shown.replaceChildren(...fetched.childNodes);
+  }
+  if (!fetched?.hasAttribute("data-busy")) {
+    clearInterval(timer);
+  }
+}
+
+const timer = setInterval(refresh, REFRESH_MILLISECONDS);

@@ -24,7 +24,9 @@ SUCCESSORS = {
     "documents_link": ["documents_documentkey", "documents_delegation", "documents_succession", "documents_formerkey"],
     "documents_claim": ["sources_sourcerecord"],
     "documents_source": ["sources_source"],
+    "sources_connection": ["sources_source"],
     "sources_match": ["sources_ownermatch"],
+    "sources_run": ["sources_sourcerun"],
 }
 
 

@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from attest.connectors import http, sharepoint
+from attest.connectors import http
+from attest.connectors.kinds import sharepoint
 from tests import make
 from tests.connectors import tenants
 

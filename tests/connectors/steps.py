@@ -4,17 +4,20 @@ from django.utils import timezone
 
 from attest.connectors import actions, syncing
 from attest.history.events import OPERATOR, SYSTEM
-from attest.imports.models import Connection
+from attest.imports.models import Source
 from tests import make
 from tests.connectors.tenants import SECRET
 
 
-def connect(server, secret=SECRET, **settings):
-    actions.save(Connection(name="wiki", **server.settings | settings), secret, actor=OPERATOR)
+def connect(server, secret=SECRET, schedule=60, **settings):
+    settings = server.settings | settings
+    kind = settings.pop("kind")
+    details = actions.ConnectionDetails(name="wiki", kind=kind, settings=settings, schedule=schedule, secret=secret)
+    actions.connect(details, actor=OPERATOR)
 
 
 def sync():
-    return syncing.sync_one("wiki", OPERATOR, asked=True)
+    return syncing.sync_source("wiki", OPERATOR, requested=True)
 
 
 def synced(server, **settings):
@@ -25,9 +28,9 @@ def synced(server, **settings):
 
 
 def sync_on_schedule():
-    Connection.objects.update(due_at=timezone.now())
-    return syncing.sync_one("wiki", SYSTEM)
+    Source.objects.connected().update(due_at=timezone.now())
+    return syncing.sync_source("wiki", SYSTEM)
 
 
 def documents():
-    return {one.id.removeprefix("wiki/"): one for one in make.everything()}
+    return {document.id.removeprefix("wiki/"): document for document in make.everything()}

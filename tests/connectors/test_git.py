@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from attest.imports.models import Connection
+from attest.imports.models import Source
 from tests import make
 from tests.connectors import git_hosts
 from tests.connectors.steps import connect, documents, sync, sync_on_schedule, synced
@@ -128,4 +128,4 @@ def test_ssh_signs_in_with_the_key_and_notices_another_host_key(repository):
         assert len(documents()) == 3
         server.start_with_a_new_host_key()
         assert "SSH key has changed" in sync().error
-        assert "PRIVATE KEY" not in Connection.objects.get().sealed_secret
+        assert "PRIVATE KEY" not in Source.objects.get().encrypted_secret

@@ -6,12 +6,14 @@ from django.core import serializers
 from attest.connectors import tasks
 from attest.core import outgoing
 from attest.core.encryption import decrypt
+from attest.core.errors import Conflict
 from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.history.models import LogEntry
-from attest.imports.models import Connection
+from attest.imports import runs
+from attest.imports.models import Source, SyncState
 from attest.imports.records import Listing, Record
-from attest.imports.runner import import_records
+from attest.imports.runner import import_records, settle
 from tests import make
 from tests.connectors.steps import documents, sync, synced
 from tests.connectors.tenants import SECRET
@@ -45,7 +47,7 @@ def test_connecting_changing_and_removing_are_events_and_the_secret_is_nowhere(a
     assert sync().error
     pages += map(admin.get, ["/sources", "/sources/source?name=wiki", "/sources/connect?name=wiki"])
     pages.append(edit(admin, cloud, parts="ENG", secret=f"{SECRET}-2"))
-    stored = serializers.serialize("json", Connection.objects.all())
+    stored = serializers.serialize("json", Source.objects.all())
     pages.append(admin.post("/sources/remove?name=wiki", follow=True))
     assert [(one.kind, one.actor, one.subject) for one in events()] == [
         (kind, "root@example.org", "wiki") for kind in ("source_connected", "source_changed", "source_removed")
@@ -59,15 +61,15 @@ def test_an_empty_secret_keeps_the_stored_one_unless_the_origin_changes(admin, c
     edit(admin, cloud, parts="ENG")
     assert not sync().error
     assert "Enter this again" in edit(admin, cloud, url="http://127.0.0.1/wiki").text
-    assert Connection.objects.get().url == cloud.web
+    assert Source.objects.get().settings["url"] == cloud.web
 
 
 def test_a_git_token_is_cleared_when_the_origin_changes(admin):
     submit(admin, "git", url="https://127.0.0.1:8443/docs.git")
     submit(admin, "git", "name=wiki", url="https://127.0.0.1:8443/moved.git", secret="")
-    assert decrypt(Connection.objects.get().sealed_secret) == SECRET
+    assert decrypt(Source.objects.get().encrypted_secret) == SECRET
     submit(admin, "git", "name=wiki", url="https://127.0.0.1:9443/moved.git", secret="")
-    assert Connection.objects.get().sealed_secret == ""
+    assert Source.objects.get().encrypted_secret == ""
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_a_git_token_is_cleared_when_the_origin_changes(admin):
 def test_a_git_address_is_https_or_ssh_and_holds_no_password(admin, url):
     page = submit(admin, "git", url=url).text
     assert "Enter an address such as" in page
-    assert SECRET not in page and not Connection.objects.exists()
+    assert SECRET not in page and not Source.objects.connected().exists()
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,7 @@ def test_a_git_address_is_https_or_ssh_and_holds_no_password(admin, url):
 def test_a_link_copied_from_the_browser_gives_its_site(admin, monkeypatch, kind, typed, kept):
     monkeypatch.setattr(outgoing, "check_host", lambda host: [])
     submit(admin, kind, url=typed, user="bot@example.org", tenant="example.org")
-    assert Connection.objects.get().url == kept
+    assert Source.objects.get().settings["url"] == kept
 
 
 def test_an_intranet_address_is_refused_by_the_name_of_the_setting(admin, data_center, settings):
@@ -123,7 +125,7 @@ def test_plain_http_is_for_intranets_alone(admin, monkeypatch):
 def test_a_connection_takes_over_another_sources_name_only_when_told_to(admin, cloud):
     import_records("wiki", Listing([Record(id="wiki/101")]), actor=OPERATOR)
     assert "It is the same source" in submit(admin, **cloud.settings).text
-    assert not Connection.objects.exists()
+    assert not Source.objects.connected().exists()
     submit(admin, **cloud.settings, take_over="on")
     assert "4 added, 1 updated" in sync().result
     assert "already exists" in submit(admin, **cloud.settings, take_over="on").text
@@ -135,7 +137,53 @@ def test_removing_a_source_takes_its_documents_only_if_asked(admin, cloud, choic
     reviews.review("wiki/103", "still_current", actor=OPERATOR)
     admin.post("/sources/remove?name=wiki", choice)
     assert (len(documents()), documents()["103"].gone) == (left, bool(choice))
-    assert not Connection.objects.exists()
+    assert not Source.objects.connected().exists()
+
+
+def test_a_removed_connection_leaves_its_source_and_nothing_else(admin, cloud):
+    synced(cloud)
+    admin.post("/sources/remove?name=wiki")
+
+    source = Source.objects.get()
+    assert (source.settings, source.encrypted_secret, source.records.count()) == ({}, "", 5)
+    assert not source.runs.exists() and not SyncState.objects.exists()
+    assert (sync(), runs.last_good_syncs()) == (None, {})
+    assert "Imported" in admin.get("/sources").text
+    assert admin.get("/sources/connect?name=wiki").status_code == 404
+    assert "Waiting" not in admin.post("/sources/sync?name=wiki", follow=True).text
+
+    assert "None yet" in submit(admin, **cloud.settings).text
+    assert "5 unchanged" in sync().result
+
+
+def test_events_describe_every_kind_by_the_same_fields(admin, data_center):
+    submit(admin, **data_center.settings)
+    admin.post("/sources/remove?name=wiki")
+
+    connected, removed = events()
+    entered = {"kind": "confluence_data_center", "url": data_center.web, "schedule": 60}
+    empty = dict.fromkeys(["tenant", "user", "parts", "branch", "folder", "base_url", "default_owner"], "")
+    assert (connected.before, connected.after) == (None, entered | {"credentials": "entered"})
+    assert (removed.before, removed.after) == (entered | empty, {"documents_kept": True})
+
+
+def test_a_name_with_only_runs_is_listed_until_it_is_removed(admin):
+    runs.record("reviews.csv", OPERATOR)
+    assert "reviews.csv" in admin.get("/sources").text
+    assert admin.get("/sources/source?name=reviews.csv").status_code == 200
+
+    admin.post("/sources/remove?name=reviews.csv", follow=True)
+    assert "Nothing has come in yet" in admin.get("/sources").text
+    assert admin.get("/sources/source?name=reviews.csv").status_code == 404
+
+
+def test_a_name_with_only_runs_is_free_until_records_come_in(db):
+    runs.record("docs", OPERATOR)
+    settle("docs", "/srv/docs", move=False, dry_run=True)
+
+    import_records("docs", Listing([Record(id="vpn")]), actor=OPERATOR)
+    with pytest.raises(Conflict, match="not a folder"):
+        settle("docs", "/srv/docs", move=False)
 
 
 def test_the_list_takes_the_same_queries_for_any_number_of_sources(admin, django_assert_max_num_queries):

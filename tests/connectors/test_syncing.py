@@ -6,10 +6,10 @@ from click.testing import CliRunner
 from django.db import connection
 from django.utils import timezone
 
-from attest.connectors import actions, http, syncing, tasks
+from attest.connectors import actions, commands, http, syncing, tasks
 from attest.history.events import OPERATOR
 from attest.imports import runs
-from attest.imports.models import Connection, Run
+from attest.imports.models import Source, SourceRun
 from tests import services
 from tests.connectors import tenants
 from tests.connectors.steps import connect, documents, sync, sync_on_schedule, synced
@@ -24,8 +24,8 @@ def midway(monkeypatch):
     """Calls a function before each request that a run makes, in the run's own thread."""
 
     def arrange(step):
-        ask = http.Api.ask
-        monkeypatch.setattr(http.Api, "ask", lambda *given, **more: [step(), ask(*given, **more)][1])
+        get = http.ApiClient.get
+        monkeypatch.setattr(http.ApiClient, "get", lambda *given, **more: [step(), get(*given, **more)][1])
 
     return arrange
 
@@ -46,7 +46,7 @@ def test_a_source_without_a_schedule_waits_to_be_asked(cloud):
     with later(days=30):
         tasks.sync_due_sources()
         assert (cloud.requests, runs.troubles()) == ([], [])
-        actions.ask_for_sync("wiki")
+        actions.request_sync("wiki")
         tasks.sync_due_sources()
     assert cloud.requests
 
@@ -56,12 +56,12 @@ def test_a_second_scheduler_leaves_a_running_sync_alone(cloud, midway):
     others = []
     midway(lambda: others.extend([sync(), tasks.sync_due_sources()]))
     tasks.sync_due_sources()
-    assert (set(others), Run.objects.count()) == ({None}, 1)
+    assert (set(others), SourceRun.objects.count()) == ({None}, 1)
 
 
 def test_the_lease_of_a_killed_run_expires(cloud):
     connect(cloud)
-    Connection.objects.update(lease="killed", leased_until=timezone.now() + syncing.LEASE)
+    Source.objects.update(lease="killed", leased_until=timezone.now() + syncing.LEASE)
     assert sync() is None
     with later(minutes=11):
         tasks.sync_due_sources()
@@ -70,8 +70,8 @@ def test_the_lease_of_a_killed_run_expires(cloud):
 
 def test_removing_a_source_stops_its_run(cloud, midway):
     connect(cloud)
-    midway(lambda: actions.remove("wiki", actor=OPERATOR, documents=False))
-    assert (sync(), documents(), Run.objects.count()) == (None, {}, 0)
+    midway(lambda: actions.remove("wiki", actor=OPERATOR, remove_documents=False))
+    assert (sync(), documents(), SourceRun.objects.count()) == (None, {}, 0)
 
 
 @pytest.mark.django_db(transaction=True)
@@ -100,6 +100,13 @@ def test_admins_hear_of_a_failure_until_a_run_is_good(cloud, django_assert_num_q
         assert "Is a worker running?" in runs.troubles()[0]
 
 
+def test_a_daily_source_is_tried_again_within_an_hour_of_an_unforeseen_error(cloud, midway):
+    connect(cloud, schedule=1440)
+    midway(lambda: 1 / 0)
+    assert "on our side" in sync().error
+    assert Source.objects.get().due_at <= timezone.now() + timedelta(hours=1)
+
+
 def test_a_changed_secret_key_asks_for_the_secret_again(cloud, settings):
     connect(cloud)
     settings.SECRET_KEY = "another"
@@ -110,15 +117,15 @@ def test_quiet_runs_push_out_no_other_and_old_runs_go(cloud):
     synced(cloud)
     for _ in range(3):
         sync_on_schedule()
-    assert [bool(run.result) for run in Run.objects.order_by("pk")] == [True, False]
+    assert [bool(run.result) for run in SourceRun.objects.order_by("pk")] == [True, False]
     for _ in range(30):
         runs.record("wiki", OPERATOR, error="Down.")
-    assert Run.objects.count() == runs.KEPT
+    assert SourceRun.objects.count() == runs.RUNS_KEPT
 
 
 def test_the_command_reports_each_source_and_fails_if_one_does(cloud):
     def run(*names):
-        return CliRunner().invoke(syncing.sync, names)
+        return CliRunner().invoke(commands.sync, names)
 
     assert "No source is connected" in run().stderr
     connect(cloud)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.history.log import head
-from attest.imports.models import Connection
+from attest.imports.models import Source
 from attest.imports.records import Listing, Record
 from attest.imports.runner import import_records
 from tests import make
@@ -45,7 +45,7 @@ def test_a_long_pause_ends_the_run_and_puts_off_the_next(tenant, waits):
     tenant.fail_later_pages(429, **{"Retry-After": "7200"})
     assert "pause of 120 minutes" in sync().error
     assert not waits
-    assert Connection.objects.get().due_at > timezone.now() + timedelta(minutes=119)
+    assert Source.objects.get().due_at > timezone.now() + timedelta(minutes=119)
 
 
 def test_a_dropped_connection_is_tried_again(tenant, waits):
@@ -176,7 +176,7 @@ def test_personal_spaces_come_in_only_when_named(confluence):
     confluence.put(202, title="Leave", space="HR")
     synced(confluence)
     assert set(documents()) == ALL | {"202"}
-    Connection.objects.update(parts="~ada, HR")
+    Source.objects.update(settings=Source.objects.get().settings | {"parts": "~ada, HR"})
     sync()
     confluence.put(203, title="Pay", space="HR")
     sync_on_schedule()

@@ -6,15 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 
-class Kind(models.TextChoices):
-    GIT = "git", "Git repository"
-    CONFLUENCE_CLOUD = "confluence_cloud", "Confluence Cloud"
-    CONFLUENCE_DATA_CENTER = "confluence_data_center", "Confluence Data Center"
-    SHAREPOINT = "sharepoint", "SharePoint"
-
-
 class Schedule(models.IntegerChoices):
-    """In minutes."""
+    """The minutes from one sync to the next."""
 
     QUARTER_HOURLY = 15, "Every 15 minutes"
     HOURLY = 60, "Every hour"
@@ -22,71 +15,78 @@ class Schedule(models.IntegerChoices):
     MANUAL = 0, "Only when asked"
 
 
-class ConnectionSet(models.QuerySet["Connection"]):
+class SourceQuerySet(models.QuerySet["Source"]):
+    def connected(self) -> Self:
+        return self.exclude(kind="")
+
+    def due(self, now: datetime) -> Self:
+        return self.filter(due_at__lte=now)
+
     def idle(self, now: datetime) -> Self:
+        """Those that no process is syncing."""
         return self.filter(Q(leased_until=None) | Q(leased_until__lt=now))
 
 
-class Connection(models.Model):
-    """A source that Attest reads by itself. Each kind uses some of the settings."""
+class Source(models.Model):
+    """Somewhere that records come from: a folder, a table, or a connection that Attest syncs by itself."""
 
     name = models.CharField(max_length=200, unique=True)
-    kind = models.CharField(max_length=30, choices=Kind)
-    url = models.CharField(max_length=1000)
-    tenant = models.CharField(max_length=254, blank=True)
-    user = models.CharField(max_length=254, blank=True)
-    parts = models.CharField(max_length=2000, blank=True)  # spaces or libraries, with commas between
-    branch = models.CharField(max_length=254, blank=True)
-    folder = models.CharField(max_length=1000, blank=True)
-    base_url = models.CharField(max_length=1000, blank=True)
-    default_owner = models.CharField(max_length=254, blank=True)
-    schedule = models.IntegerField(choices=Schedule, default=Schedule.HOURLY)
-    sealed_secret = models.TextField(blank=True)
+    # A folder's path or a connection's address, which keeps two sources of one name apart. It is empty for a table.
+    # It is null while the name has only runs, as after a file of past reviews, and anything may still take the name.
+    location = models.TextField(blank=True, null=True, default="")  # noqa: DJ001
 
+    # What an admin entered for a connection. `kind` names its connector, and is empty for any other source.
+    kind = models.CharField(max_length=30, blank=True)
+    settings = models.JSONField(default=dict, blank=True)
+    schedule = models.IntegerField(choices=Schedule, default=Schedule.MANUAL)
+    encrypted_secret = models.TextField(blank=True)
+
+    # A connection's next sync, the one under way, and the last.
     due_at = models.DateTimeField(null=True)
-    thorough = models.BooleanField(default=True)  # someone has asked for the next run
+    full_sync_requested = models.BooleanField(default=False)
     lease = models.CharField(max_length=32, blank=True)
     leased_until = models.DateTimeField(null=True)
     synced_at = models.DateTimeField(null=True)  # when the last good run began
-    error = models.TextField(blank=True)  # of the last run
+    last_error = models.TextField(blank=True)  # empty if the last run was good
 
-    objects = ConnectionSet.as_manager()
+    objects = SourceQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="source_syncs_only_if_connected",
+                condition=~Q(kind="") | Q(encrypted_secret="", due_at=None, lease=""),
+            ),
+        ]
 
     @property
-    def wanted(self) -> list[str]:
-        return [part.strip() for part in self.parts.split(",") if part.strip()]
+    def is_connected(self) -> bool:
+        return bool(self.kind)
 
-    @property
-    def state(self) -> str:
-        now = timezone.now()
+    def sync_status(self, now: datetime) -> str:
         if self.leased_until and self.leased_until >= now:
             return "running"
         if self.due_at and self.due_at <= now:
             return "waiting"
-        return "failed" if self.error else "ok"
+        if self.last_error:
+            return "failed"
+        return "ok"
 
 
-class Memory(models.Model):
-    """What a connector keeps from its last good run, as JSON. It can run to megabytes, so it has a row of its own."""
+class SyncState(models.Model):
+    """What a connector remembers from its last good run. It can run to megabytes, so it has a row of its own."""
 
-    connection = models.OneToOneField(Connection, models.CASCADE, primary_key=True)
-    text = models.TextField()
+    source = models.OneToOneField(Source, models.CASCADE, primary_key=True, related_name="sync_state")
+    json = models.TextField()
 
 
-class Run(models.Model):
-    """How a sync or an upload went. One with neither `result` nor `error` found nothing new."""
+class SourceRun(models.Model):
+    """How a sync, an import or an upload went. A run with neither `result` nor `error` found nothing new."""
 
-    source = models.CharField(max_length=200, db_index=True)
+    source = models.ForeignKey(Source, models.CASCADE, related_name="runs")
     at = models.DateTimeField(default=timezone.now)
     by = models.TextField()
     result = models.TextField(blank=True)
     error = models.TextField(blank=True)
-    problems = models.JSONField(default=list)  # the first few
+    problems = models.JSONField(default=list)  # the first of `problem_count`
     problem_count = models.IntegerField(default=0)
-
-
-class Source(models.Model):
-    """Somewhere that records come from. A folder's `location` keeps two folders of one name apart."""
-
-    name = models.CharField(max_length=200, unique=True)
-    location = models.TextField(blank=True)

@@ -1,0 +1,1 @@
+"""The connectors, one to a file. Every file in this folder is found by `attest.connectors.registry`."""

@@ -1,0 +1,103 @@
+"""Confluence Data Center, through its REST API. It has no page owners, and archives only whole spaces."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from attest.connectors.confluence import ConfluenceConnector, Links, ListedPage, Results, SpacesField
+from attest.connectors.forms import AddressField, ConnectionForm, SecretField
+from attest.connectors.registry import register
+from attest.connectors.tree import Item
+
+API = "/rest/api"
+EXPAND = "space,version,ancestors"
+PAGE_SIZE = 200
+PATH_WITHIN_SITE = re.compile(r"(?<!/)/((display|spaces|pages)/.*|\w+\.action)$")
+
+
+class ConfluenceDataCenterForm(ConnectionForm):
+    url = AddressField(label="Site", help_text="Such as https://wiki.example.org")
+    secret = SecretField(
+        label="Personal access token", help_text="Attest sees the pages that the token's account sees."
+    )
+    parts = SpacesField()
+
+
+class Space(Struct, frozen=True):
+    key: str
+
+
+class Version(Struct, frozen=True):
+    number: int
+    when: datetime
+
+
+class Ancestor(Struct, frozen=True):
+    id: str
+
+
+class Page(Struct, frozen=True, kw_only=True):
+    id: str
+    title: str
+    status: str
+    space: Space
+    version: Version
+    ancestors: list[Ancestor] = []  # the root first
+    links: Links = field(name="_links")
+
+
+@register
+class ConfluenceDataCenterConnector(ConfluenceConnector):
+    kind = "confluence_data_center"
+    label = "Confluence Data Center"
+    form_class = ConfluenceDataCenterForm
+    address_example = "https://wiki.example.org"
+
+    @classmethod
+    def trim_address(cls, url: str) -> str:
+        return PATH_WITHIN_SITE.sub("", url, count=1)
+
+    def fetch_spaces(self) -> dict[str, bool]:
+        spaces = {}
+        for status in ("current", "archived"):
+            for space in self.paginate(f"{API}/space", Results[Space], status=status, limit=PAGE_SIZE):
+                spaces[space.key] = status == "archived"
+        return spaces
+
+    def fetch_pages(self, *, newest_first: bool) -> Iterator[ListedPage]:
+        if newest_first:
+            yield from self._list_pages("content/search", cql=self._build_newest_first_query())
+        elif self.wanted_spaces:
+            for key in self.wanted_spaces:
+                yield from self._list_pages("content", type="page", spaceKey=key)
+        else:
+            yield from self._list_pages("content", type="page")
+
+    def fetch_page(self, page_id: str) -> Item:
+        page = self.api.get(f"{API}/content/{page_id}", Page, {"expand": EXPAND})
+        return _build_item(page)
+
+    def _list_pages(self, path: str, **params: str) -> Iterator[ListedPage]:
+        for page in self.paginate(f"{API}/{path}", Results[Page], expand=EXPAND, limit=PAGE_SIZE, **params):
+            yield ListedPage(page.id, _build_item(page))
+
+    def _build_newest_first_query(self) -> str:
+        condition = "type = page"
+        if self.wanted_spaces:
+            quoted_keys = ",".join(f'"{key}"' for key in self.wanted_spaces)
+            condition += f" and space in ({quoted_keys})"
+        return f"{condition} order by lastmodified desc"
+
+
+def _build_item(page: Page) -> Item:
+    """A page in the trash is in no space."""
+    return Item(
+        title=page.title,
+        parent=page.ancestors[-1].id if page.ancestors else "",
+        space=page.space.key if page.status == "current" else "",
+        version=str(page.version.number),
+        updated_at=page.version.when,
+        links=(page.links.webui, page.links.tinyui),
+    )
