@@ -1,0 +1,483 @@
+"""What the released version stored opens whole: upgraded in place, or restored from a backup into either database.
+
+These tests use only commands, pages and REST, so they hold whatever becomes of the tables. They share installations
+and may run in any order: each changes only documents that no other reads afterwards.
+"""
+
+import functools
+import json
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from standardwebhooks import Webhook
+
+from tests.services import wait_until
+from tests.upgrade.company import ADA, ADMIN, AUDITOR, BOB, LEAD, LEAVER, Browser, Company, find, open_api, sync
+from tests.upgrade.versions import POSTGRESQL, SQLITE, VersionedSite, find_server
+
+
+@dataclass(frozen=True)
+class Route:
+    origin: str
+    restored_into: str = ""
+
+    def __str__(self):
+        if self.restored_into:
+            return f"{self.origin} restored into {self.restored_into}"
+        return f"{self.origin} in place"
+
+
+ROUTES = [
+    Route(SQLITE),
+    Route(SQLITE, restored_into=SQLITE),
+    pytest.param(Route(SQLITE, restored_into=POSTGRESQL), marks=pytest.mark.services),
+    pytest.param(Route(POSTGRESQL), marks=pytest.mark.services),
+    pytest.param(Route(POSTGRESQL, restored_into=SQLITE), marks=pytest.mark.services),
+    pytest.param(Route(POSTGRESQL, restored_into=POSTGRESQL), marks=pytest.mark.services),
+]
+
+YESTERDAY = f"{datetime.now(UTC) - timedelta(1):%F}"
+REPORTS = [
+    "register",
+    f"register?as_of={YESTERDAY}",
+    "register?as_of=2021-06-01",
+    "register?as_of=2099-01-01",
+    "register?team=%23people",
+    "reviews",
+    "lapses",
+    "lapses?doc_class=policy",
+    "strength",
+    "history?document=travel",
+    "history?document=handbook/new-name.md",
+]
+
+EVENT_KINDS = {
+    *["added", "edited", "tracked", "review", "withdrawal", "flagged", "snoozed", "not_mine", "handed_over"],
+    *["person_added", "person_deactivated", "password_set", "delegate_added", "team_joined", "team_lead_changed"],
+    *["import", "policy", "token_created", "token_revoked", "channel_added", "export"],
+}
+
+# What only a page shows, and to whom.
+ON_PAGES = {
+    (ADMIN, "/people"): ["Mara Lindqvist", AUDITOR, LEAVER, "nobody@example.org"],
+    (ADMIN, f"/people/person?email={LEAVER}"): ["Reactivate"],
+    (ADMIN, "/people/teams"): ["#people", LEAD, "#ops"],
+    (ADMIN, "/sources"): ["register.csv", "handbook", "wiki", "runbooks", "confirmed.csv"],
+    (ADMIN, "/sources/source?name=wiki"): ["5 added", "1 forgotten"],
+    (ADMIN, "/outbox"): [ADA, "need your review"],
+    (ADMIN, "/outbox/channels"): ["#people", "Slack"],
+    (ADMIN, "/outbox/webhooks"): ["127.0.0.1", "Reviews and withdrawals"],
+    (ADMIN, "/policy/versions"): ["Our own rules"],
+    (ADMIN, "/policy/shadow"): ["the profile support", "Running"],
+    (ADMIN, "/triage/audit?class=meeting_notes"): ["2 left in the sample"],
+    (ADMIN, "/triage/audit"): ["1 of 2", "Weekly sync 2"],
+    (ADMIN, "/triage/documents"): ["Price list", "12,345"],
+    (ADMIN, "/documents/view?id=VPN-1"): ["The gateway has moved", "VPN access (2019)"],
+    (ADMIN, "/documents/view?id=badges"): ["Corrected by hand", "Answered by a review", "Geprüft."],
+    (BOB, "/documents/view?id=handbook/tracked.md"): ["no longer in its source"],
+    (BOB, "/documents/view?id=canteen"): ["A reader has flagged it"],
+    (ADA, "/account"): [AUDITOR],
+    (ADA, "/account/reminders"): ["Nobody answers", "Unanswered since"],
+    (ADA, "/?snoozed"): ["Leave questions"],
+}
+
+USE_THE_CLIENT = """
+import json, sys
+import scoring.client
+
+url, token, logged_request = sys.argv[1:]
+with scoring.client.Client(url, token, timeout=60) as client:
+    present = client.factors(["conduct", "trips", "faq#vpn#chunk3", "tiers"])
+    ranked = client.rerank([("vpn-2019", 3), ("parking", 2.1), ("tiers", 2)], add_successors=True)
+    answers = {
+        "module": scoring.client.__file__,
+        "stale": present.stale,
+        "factors": present.factors,
+        "ranked": [result.id for result in ranked.results],
+        "replayed": client.factors(**json.loads(logged_request)).factors,
+    }
+print(json.dumps(answers))
+"""
+
+
+@dataclass
+class Answers:
+    """All that a site says of its data, before any test has changed it."""
+
+    reports: dict
+    documents: dict
+    snapshot: dict
+    factors: dict
+    queues: dict
+    pages: dict
+    badge: str
+    digest_page: list
+    client: dict
+    policy: str
+    tokens: str
+    history: bytes
+
+
+@dataclass
+class Installation:
+    site: VersionedSite
+    company: Company
+    answers: Answers
+
+
+def ask_everything(site, company, released_code):
+    with open_api(site, company.admin_token) as api, open_api(site, company.member_token) as member_api:
+        history = api.get("exports/history?format=jsonl").raise_for_status().content
+        reports = {report: export(api, report) for report in REPORTS}
+        documents = {ADMIN: list_documents(api), ADA: list_documents(member_api)}
+
+    with Browser(site) as admin, Browser(site) as ada, Browser(site) as bob, Browser(site) as stranger:
+        browsers = {ADMIN: admin, ADA: ada, BOB: bob}
+        for email, browser in browsers.items():
+            browser.sign_in(email)
+        pages = {(email, path): browsers[email].read(path) for email, path in ON_PAGES}
+        queues = {email: list_documents_on(browser, "/") for email, browser in browsers.items()}
+        badge = stranger.read(company.badge)
+        digest_page = list_documents_on(stranger, company.digest_link)
+
+    with open_api(site, company.service_token) as api:
+        snapshot = api.get("snapshot").raise_for_status().json()
+        snapshot["documents"].sort(key=lambda document: document["id"])
+        keys = []
+        for document in snapshot["documents"]:
+            keys += [document["id"], document.get("url", "none"), *document.get("aliases", [])]
+        # As a replay, which leaves the usage counts alone and is answered from the tables.
+        request = {"ids": keys, "explain": True, "as_of": "2099-01-01", "revision": snapshot["revision"]}
+        factors = api.post("factors", json=request).raise_for_status().json()
+
+    with VersionedSite(site.folder / "retriever", code=released_code) as retriever:
+        printed = retriever.run_python(
+            USE_THE_CLIENT, site.url, company.service_token, json.dumps(company.logged_request)
+        )
+
+    return Answers(
+        reports=reports,
+        documents=documents,
+        snapshot=snapshot,
+        factors=factors,
+        queues=queues,
+        pages=pages,
+        badge=badge,
+        digest_page=digest_page,
+        client=json.loads(printed),
+        policy=site.run("policy", "show").stdout,
+        tokens=site.run("token", "list").stdout,
+        history=history,
+    )
+
+
+def export(api, report):
+    separator = "&" if "?" in report else "?"
+    response = api.get(f"exports/{report}{separator}format=jsonl").raise_for_status()
+    return [json.loads(line) for line in response.content.splitlines()]
+
+
+def list_documents(api):
+    page = api.get("documents").raise_for_status().json()
+    assert page["next"] is None
+    return page["documents"]
+
+
+def list_documents_on(browser, path):
+    """The ids of the documents that a page has buttons for, in order."""
+    markup = browser.get(path).raise_for_status().text
+    return list(dict.fromkeys(re.findall(r'name="document" value="([^"]+)"', markup)))
+
+
+def assert_same(present, earlier):
+    """A later version may add fields, but changes none."""
+    assert without_new_fields(present, earlier) == earlier
+
+
+def without_new_fields(present, earlier):
+    if isinstance(present, dict) and isinstance(earlier, dict):
+        return {key: without_new_fields(present[key], earlier[key]) for key in earlier if key in present}
+    if isinstance(present, list) and isinstance(earlier, list) and len(present) == len(earlier):
+        return [without_new_fields(*pair) for pair in zip(present, earlier, strict=True)]
+    return present
+
+
+def read_reviews_and_statuses(api):
+    return {
+        "documents": list_documents(api),
+        "reviews": export(api, "reviews"),
+        "events": [event for event in export(api, "history") if event["kind"] in ("review", "withdrawal")],
+    }
+
+
+@pytest.fixture(scope="module")
+def build_released(released_code, tmp_path_factory):
+    """Builds one installation on each database, however pytest orders the tests."""
+
+    @functools.cache
+    def build(database):
+        folder = tmp_path_factory.mktemp("company")
+        company = stack.enter_context(Company(folder))
+        site = VersionedSite(folder / "site", find_server(database), released_code, **company.settings)
+        stack.enter_context(site)
+
+        company.fill(site)
+        answers = ask_everything(site, company, released_code)
+        site.server.kill()
+        site.run("backup", folder / "backup.zip")
+        return Installation(site, company, answers)
+
+    with ExitStack() as stack:
+        yield build
+
+
+@pytest.fixture(scope="module", params=ROUTES, ids=str)
+def route(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def released(route, build_released):
+    return build_released(route.origin)
+
+
+@pytest.fixture(scope="module")
+def upgraded(route, released, tmp_path_factory):
+    company = released.company
+    postgres = find_server(route.restored_into or route.origin)
+
+    with VersionedSite(tmp_path_factory.mktemp("upgraded"), postgres, **company.settings) as site:
+        if route.restored_into:
+            site.env["ATTEST_SECRET_KEY"] = read_secret_key(released.site)
+            assert "fails its check" not in site.run("restore", company.folder / "backup.zip").stderr
+        else:
+            site.copy_data_of(released.site)
+            site.run("migrate")
+
+        site.serve()
+        yield Installation(site, company, ask_everything(site, company, released.site.code))
+        assert '"level":"error"' not in site.log
+
+
+def read_secret_key(site):
+    return site.env.get("ATTEST_SECRET_KEY") or (site.data_folder / "secret-key").read_text().strip()
+
+
+@pytest.fixture
+def api(upgraded):
+    with open_api(upgraded.site, upgraded.company.admin_token) as api:
+        yield api
+
+
+@pytest.fixture
+def admin(upgraded):
+    with Browser(upgraded.site) as browser:
+        browser.sign_in(ADMIN)
+        yield browser
+
+
+def test_it_is_the_released_code_that_made_the_data(released, released_code):
+    modules = released.site.run_python("import attest, scoring; print(attest.__file__, scoring.__file__)").split()
+    assert modules == [str(released_code / package / "__init__.py") for package in ("attest", "scoring")]
+    assert "No such command" in released.site.run("migrate", status=2).stderr
+    assert ("history", "0004_log_entry") not in released.site.list_migrations()
+
+
+def test_the_data_has_every_kind_of_record(released):
+    events = [json.loads(line) for line in released.answers.history.splitlines()]
+    assert {event["kind"] for event in events} >= EVENT_KINDS
+    assert {event["outcome"] for event in events if event["kind"] == "review"} == {
+        "still_current",
+        "needs_changes",
+        "approve",
+        "retire",
+        "return_to_draft",
+    }
+    assert {event["via"] for event in events} >= {"web", "api", "email_link", "import"}
+
+    documents = {document["id"]: document for document in released.answers.documents[ADMIN]}
+    assert "handbook/new-name.md" in documents["handbook/old-name.md"]["aliases"]
+    assert "handbook/vpn.md" in documents["VPN-1"]["aliases"]
+    assert documents["handbook/edited.md"]["changed_since_review"]
+    assert not documents.keys() & {"handbook/untracked.md", "wiki/105"}
+
+    with released.site.connect() as database:
+        states = {key: json.loads(state) for key, state in database.execute("SELECT id, state FROM documents_entry")}
+        assert {key for key in states if states[key].get("gone")} == {"handbook/tracked.md"}
+        assert {key for key in states if states[key].get("flagged")} == {"VPN-1", "canteen"}
+
+        for table in ["reminders_question", "sources_match", "sources_piece", "documents_usage", "history_issued"]:
+            assert database.execute(f"SELECT 1 FROM {table}").fetchone(), table
+
+
+@pytest.mark.parametrize("report", REPORTS)
+def test_the_register_and_the_reports_are_the_same(released, upgraded, report):
+    assert released.answers.reports[report]
+    assert_same(upgraded.answers.reports[report], released.answers.reports[report])
+
+
+def test_the_history_keeps_its_bytes_and_gains_only_exports(released, upgraded):
+    assert upgraded.answers.history.startswith(released.answers.history)
+    later_events = upgraded.answers.history.removeprefix(released.answers.history).splitlines()
+    assert {json.loads(event)["kind"] for event in later_events} == {"export"}
+
+
+def test_the_policy_is_the_same(released, upgraded):
+    assert "weekly sync" in released.answers.policy
+    assert upgraded.answers.policy == released.answers.policy
+
+
+def test_people_see_the_same_documents_and_queues(released, upgraded):
+    assert len(released.answers.documents[ADA]) < len(released.answers.documents[ADMIN])
+    assert_same(upgraded.answers.documents, released.answers.documents)
+    assert all(released.answers.queues.values())
+    assert upgraded.answers.queues == released.answers.queues
+
+
+def test_retrievers_get_the_same_facts_and_factors(released, upgraded):
+    for field in ("documents", "policy", "time_zone"):
+        assert_same(upgraded.answers.snapshot[field], released.answers.snapshot[field])
+    for field in ("factors", "explanations", "unknown", "retired"):
+        assert_same(upgraded.answers.factors[field], released.answers.factors[field])
+
+
+@pytest.mark.parametrize("page", ON_PAGES, ids=" ".join)
+def test_pages_still_show_what_was_stored(released, upgraded, page):
+    for words in ON_PAGES[page]:
+        assert words in released.answers.pages[page]
+        assert words in upgraded.answers.pages[page]
+
+
+def test_old_tokens_work_and_a_revoked_one_does_not(released, upgraded):
+    assert upgraded.answers.tokens == released.answers.tokens
+
+    with open_api(upgraded.site, upgraded.company.member_token) as api:
+        assert api.get("documents").status_code == 200
+        assert api.get("history").status_code == 403
+    with open_api(upgraded.site, upgraded.company.revoked_token) as api:
+        assert api.get("snapshot").status_code == 401
+
+
+def test_old_passwords_work_and_preferences_stay(upgraded):
+    with Browser(upgraded.site) as ada:
+        ada.submit("/sign-in", status=None, email=ADA, password="not her password")
+        assert ada.get("/account").status_code == 302
+
+        ada.sign_in(ADA)
+        assert 'value="3" selected' in ada.get("/account/reminders").text
+
+
+def test_sessions_and_pending_uploads_outlast_an_upgrade_but_not_a_restore(route, upgraded, admin):
+    with Browser(upgraded.site) as ada:
+        ada.cookies["sessionid"] = upgraded.company.session
+        is_signed_in = ada.get("/account").status_code == 200
+    has_upload = "An upload" in admin.get(upgraded.company.pending_upload).text
+
+    assert is_signed_in == has_upload == (not route.restored_into)
+
+
+def test_a_name_in_a_table_is_still_matched_to_its_owner(admin):
+    preview = admin.get(admin.upload("next-month")).text
+    assert find(r'name="owner-\w+" value="([^"]+)"', preview) == LEAD
+
+
+def test_an_old_digest_link_works(released, upgraded, api):
+    assert "linked" in released.answers.digest_page
+    assert upgraded.answers.digest_page == released.answers.digest_page
+
+    with Browser(upgraded.site) as reader:
+        reader.submit(upgraded.company.digest_link, action="still_current", document="linked")
+
+    review = export(api, "history?document=linked")[-1]
+    assert (review["outcome"], review["actor"], review["via"]) == ("still_current", ADA, "email_link")
+
+
+def test_a_sent_digest_is_not_sent_again_and_its_escalation_stays_open(upgraded):
+    upgraded.site.run("remind")
+
+    assert [message["To"] for message in upgraded.company.mailbox.messages].count(ADA) == 1
+    with Browser(upgraded.site) as ada:
+        ada.sign_in(ADA)
+        assert re.search("Nobody answers[^.]*Unanswered since", ada.read("/account/reminders"))
+
+
+def test_an_old_badge_link_works(released, upgraded):
+    assert "Needs changes" in released.answers.badge
+    assert upgraded.answers.badge == released.answers.badge
+
+
+def test_channels_deliver_with_their_stored_addresses_and_secrets(upgraded, api, admin):
+    company = upgraded.company
+    company.webhook.requests.clear()
+    company.slack.posted.clear()
+
+    comment = "For the webhook"
+    api.post("reviews", json={"document": "printers", "outcome": "still_current", "comment": comment})
+    channel = find(r'name="channel" value="(\d+)"', admin.get("/outbox/channels").text)
+    admin.submit("/outbox/channels/change", channel=channel, action="test")
+    upgraded.site.run("remind")
+
+    wait_until(lambda: company.slack.posted)
+    wait_until(lambda: any(comment.encode() in request.body for request in company.webhook.requests))
+    for request in company.webhook.requests:
+        Webhook(company.webhook_secret).verify(request.body, request.headers)
+        assert b"Add remote work" not in request.body, "a delivered event was sent again"
+
+
+def test_a_sync_works_with_the_stored_secrets_and_changes_nothing(upgraded, api):
+    company = upgraded.company
+    company.wiki.requests.clear()
+    company.git_host.requests.clear()
+    before = read_reviews_and_statuses(api)
+
+    sync(upgraded.site)
+
+    assert any(map(company.wiki.admits, company.wiki.requests))
+    assert any(map(company.git_host.admits, company.git_host.requests))
+    assert read_reviews_and_statuses(api) == before
+
+
+def test_importing_the_same_files_again_adds_no_review_and_changes_no_status(upgraded, api):
+    before = read_reviews_and_statuses(api)
+
+    for command in upgraded.company.imports:
+        upgraded.site.run(*command)
+
+    assert read_reviews_and_statuses(api) == before
+
+
+def test_a_review_from_before_can_be_withdrawn(upgraded, api, admin):
+    admin.press("withdraw", "api-2", event=upgraded.company.withdrawable_review)
+
+    assert export(api, "history?document=api-2")[-1]["kind"] == "withdrawal"
+    assert export(api, "register?document=api-2")[0]["reviewed_at"] is None
+
+
+def test_old_checkpoints_and_bundles_vouch_for_the_history(upgraded):
+    company = upgraded.company
+    bundle = upgraded.site.folder / "bundle.zip"
+    checkpoint = upgraded.site.folder / "checkpoint.txt"
+    checkpoint.write_text(company.checkpoint["checkpoint"])
+    upgraded.site.run("export", "history", "--output", bundle)
+
+    for earlier in (checkpoint, company.folder / "bundle.zip"):
+        verified = upgraded.site.run("verify", bundle, "--checkpoint", earlier, "--key", company.checkpoint["key"])
+        assert "was rewritten since your earlier checkpoint" in verified.stdout
+
+
+def test_a_logged_revision_and_as_of_repeat_their_answer(upgraded, api):
+    company = upgraded.company
+    assert company.logged_answer["unknown"] == ["none"]
+    assert_same(api.post("factors", json=company.logged_request).json(), company.logged_answer)
+
+
+def test_the_released_client_works_against_this_server(released, upgraded, released_code):
+    answers = upgraded.answers.client
+    assert answers["module"] == str(released_code / "scoring/client.py")
+    assert not answers["stale"]
+    assert answers["factors"]["tiers"] > 1 > answers["factors"]["conduct"]
+    assert answers["replayed"] == upgraded.company.logged_answer["factors"]
+    assert answers == released.answers.client
