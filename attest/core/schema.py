@@ -1,6 +1,7 @@
 """Tells which version a database's schema is from, and changes it within one transaction."""
 
 import enum
+import functools
 import logging
 import pkgutil
 from collections.abc import Collection, Iterator
@@ -60,13 +61,14 @@ def list_applied_migrations() -> set[MigrationKey]:
     return set(MigrationRecorder(connection).applied_migrations())
 
 
-def list_known_migrations() -> set[MigrationKey]:
+@functools.cache
+def list_known_migrations() -> frozenset[MigrationKey]:
     """Goes by the files' names. Loading them, as Django does, would take each command 15 ms in place of 5."""
     known = set()
     for app in apps.get_app_configs():
         for module in pkgutil.iter_modules([Path(app.path, "migrations")]):
             known.add((app.label, module.name))
-    return known
+    return frozenset(known)
 
 
 def load_tables(migrations: Collection[MigrationKey]) -> dict[str, type[Model]]:
