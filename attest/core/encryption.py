@@ -7,7 +7,7 @@ from django.utils.crypto import salted_hmac
 
 from attest.core.errors import Refused
 
-KEY_SALT = "attest.core.encryption"  # stored secrets can be read only while this stays the same
+KEY_SALT = "attest.sealed"  # stored secrets can be read only while this stays the same
 
 
 def encrypt(text: str) -> str:
