@@ -220,6 +220,19 @@ def test_every_command_refuses_a_database_from_a_later_version(older):
     assert dump(older) == before
 
 
+def test_a_server_that_outlives_an_upgrade_by_a_later_version_stops_writing(empty):
+    headers = {"Authorization": f"Bearer {empty.token('documents:write')}"}
+    with httpx.Client(base_url=empty.serve(), headers=headers, timeout=60) as api:
+        assert api.post("/api/v1/documents/bulk", json={"documents": [{"id": "before"}]}).status_code == 200
+        with empty.connect() as database:
+            database.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('later', '1', '2030-01-01')")
+
+        refusal = api.post("/api/v1/documents/bulk", json={"documents": [{"id": "after"}]})
+
+    assert refusal.status_code == 503
+    assert "a later Attest" in refusal.json()["detail"]
+
+
 def test_an_upgrade_waits_for_a_write_that_is_under_way_and_keeps_it(older):
     with older.connect() as database:
         database.execute("BEGIN")
