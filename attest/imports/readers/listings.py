@@ -2,6 +2,8 @@
 
 from collections.abc import Container
 
+from msgspec import Struct
+
 from attest.core.errors import Refused
 from attest.imports.readers import columns
 from attest.imports.readers.cells import format_cell, normalize_words
@@ -16,6 +18,13 @@ REVIEW_ONLY_FIELDS = ("outcome", "comment")
 REVIEW_FIELDS = ("id", "url", "reviewed_at", "reviewed_by", *REVIEW_ONLY_FIELDS)
 # A table with all these headings is a register that Attest exported.
 EXPORT_HEADERS = {"approval_state", "review_interval", "due_on", "status"}
+
+
+class AbsentFields(Struct, frozen=True):
+    """The fields of a record that a table has no column for."""
+
+    in_order: tuple[str, ...]
+    as_set: frozenset[str]
 
 
 def list_documents(
@@ -71,14 +80,15 @@ def list_past_reviews(table: Table, options: ReadOptions, mapping: ColumnMapping
     return ReviewListing(reviews, parser.problems, _list_notes(table, mapping))
 
 
-def _list_absent_fields(mapping: ColumnMapping, options: ReadOptions) -> tuple[str, ...]:
-    """Return the fields of a record that this table has no column for."""
+def _list_absent_fields(mapping: ColumnMapping, options: ReadOptions) -> AbsentFields:
     present = set(mapping)
     if "owner" in mapping:
         present.add("delegates")
     if options.default_owner:
         present.add("default_owner")
-    return tuple(field for field in VALUES if field not in present)
+
+    absent = tuple(field for field in VALUES if field not in present)
+    return AbsentFields(absent, frozenset(absent))
 
 
 def _apply_exported_status(row: ParsedRow, table: Table, options: ReadOptions) -> None:
@@ -96,16 +106,16 @@ def _apply_next_review(row: ParsedRow, parser: RowParser, options: ReadOptions) 
         parser.report(row.line, "next_review_on", str(error), parser.get_cell(row, "next_review_on"))
 
 
-def _build_record(row: ParsedRow, file: str, default_owner: str, absent_fields: tuple[str, ...]) -> Record:
+def _build_record(row: ParsedRow, file: str, default_owner: str, absent_fields: AbsentFields) -> Record:
     values = row.values
     if "version" in values:
         values["second_hand"] = True
 
     # A field without a column may have been filled from another, as a status can name a successor.
     # That is rare, and testing for it first saves a fifth of the time that reading 60,000 rows takes.
-    silent = absent_fields + row.unknown_fields
-    if not values.keys().isdisjoint(silent):
-        silent = tuple(field for field in silent if not values.get(field))
+    silent = absent_fields.in_order
+    if row.unknown_fields or not absent_fields.as_set.isdisjoint(values):
+        silent = tuple(field for field in silent + row.unknown_fields if not values.get(field))
 
     values["default_owner"] = default_owner
     values["silent"] = silent
