@@ -15,7 +15,7 @@ from attest.history.events import OPERATOR
 from attest.imports import uploads
 from attest.imports.models import Source
 from attest.notifications import links as digest_links
-from attest.notifications.models import Channel, Message
+from attest.notifications.models import Channel, DigestItem, Message
 
 ADMINS = {"admin"}
 AUDITORS = {"auditor", *ADMINS}
@@ -101,11 +101,12 @@ def set_scene():
     repository = "https://git.example.org/docs.git"
     Source.objects.create(name="docs", location=repository, kind="git", settings={"url": repository})
     table = SimpleUploadedFile("register.csv", b"id,owner,reviewed_at\nwelcome,Mara Lindqvist,TBD\n")
-    digest = Message.objects.create(kind="digest", to=OWNER, route="email", documents=[DOCUMENT])
+    digest = Message.objects.create(kind="digest", to=OWNER, route="email")
+    DigestItem.objects.create(message=digest, document=Document.objects.get(public_id=DOCUMENT), position=0)
     return {
         "sign_in_link": "/" + links.for_person(admin, actor=OPERATOR).split("/", 3)[3],
         "badge": badges.badge_path(Document.objects.get(public_id=DOCUMENT)),
-        "key": digest_links.link(digest).partition("key=")[2],
+        "key": digest_links.build_url(digest).partition("key=")[2],
         "upload": uploads.store(table, admin).pk,
         "channel": Channel.objects.create(kind="webhook", host="audit.example.org", topic="reviews").pk,
     }

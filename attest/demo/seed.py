@@ -2,7 +2,7 @@
 
 import csv
 import json
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from importlib.resources import files
 
 import msgspec
@@ -10,13 +10,21 @@ from django.conf import settings
 
 from attest.accounts.actions import people, teams, tokens
 from attest.accounts.auth import links
-from attest.accounts.models import Role, Scope
+from attest.accounts.models import Person, Role, Scope
 from attest.core.clock import clock
 from attest.documents.actions import flags
 from attest.documents.models import Document, Traffic, Usage
 from attest.history.events import OPERATOR
 from attest.imports.records import Listing, Record
 from attest.imports.runner import import_records
+
+SOURCE = "wiki"
+EDITED_DOCUMENT = "ops/restore"
+FLAGGED_DOCUMENT = "ops/certificates"
+UNKNOWN_RETRIEVALS = 640
+EXAMPLE_IDS = 4
+
+Row = dict[str, str]
 
 WELCOME = """
 This is a demo with invented documents. It is thrown away when you stop it.
@@ -28,49 +36,76 @@ Ask for factors as a retriever would:
   curl {url}/api/v1/factors -H 'Authorization: Bearer {token}' -H 'Content-Type: application/json' -d '{body}'
 
 Then use your own documents:
-  {attest} import PATH/TO/YOUR/DOCS
-  {attest} serve
+  {command} import PATH/TO/YOUR/DOCS
+  {command} serve
 """
 
 
-def seed(attest: str = "attest") -> str:
-    """Returns what to tell the visitor. `attest` is the command as they would type it."""
+def seed(command: str = "attest") -> str:
+    """Returns what to tell the visitor. `command` is Attest's command as they would type it."""
     now = clock().now
-    rows = list(csv.DictReader(files(__package__).joinpath("documents.csv").read_text("utf-8").splitlines()))
-    mara = people.add("mara@example.org", Role.ADMIN, "Mara Lindqvist", actor=OPERATOR)
-    tomas = people.add("tomas@example.org", Role.MEMBER, "Tomás Ferreira", actor=OPERATOR)
+    rows = _read_rows()
+
+    admin = people.add("mara@example.org", Role.ADMIN, "Mara Lindqvist", actor=OPERATOR)
+    member = people.add("tomas@example.org", Role.MEMBER, "Tomás Ferreira", actor=OPERATOR)
     people.add("noor@example.org", Role.AUDITOR, "Noor Haddad", actor=OPERATOR)
-    teams.add("#platform", [mara.email, tomas.email], actor=OPERATOR)
-    teams.add("#helpdesk", [tomas.email], actor=OPERATOR)
+    teams.add("#platform", [admin.email, member.email], actor=OPERATOR)
+    teams.add("#helpdesk", [member.email], actor=OPERATOR)
 
-    records = [_record(row, now) for row in rows]
-    import_records("wiki", Listing(records), actor=OPERATOR)
-    edited = [msgspec.structs.replace(record, version="2") for record in records if record.id == "ops/restore"]
-    import_records("wiki", Listing(edited), actor=OPERATOR)
-    flags.flag("ops/certificates", actor=tomas.acting(), comment="Step 4 still names the old load balancer.")
-    pks = Document.objects.primary_keys()
-    usage = Usage.objects.bulk_create(Usage(document_id=pks[row["id"]], count=int(row["retrievals"])) for row in rows)
-    Traffic.objects.create(day=now.date(), asked=sum(one.count for one in usage) + 640, unknown=640)
-
-    return WELCOME.format(
-        link=links.for_person(mara, actor=OPERATOR),
-        url=settings.BASE_URL,
-        token=tokens.create("demo", [Scope.FACTORS_READ], actor=OPERATOR),
-        body=json.dumps({"ids": [row["id"] for row in rows[:4]]}),
-        attest=attest,
-    )
+    _import_documents(rows, now)
+    flags.flag(FLAGGED_DOCUMENT, actor=member.acting(), comment="Step 4 still names the old load balancer.")
+    _record_usage(rows, now.date())
+    return _write_welcome(admin, rows, command)
 
 
-def _record(row: dict[str, str], now: datetime) -> Record:
-    def days_ago(column: str) -> datetime | None:
-        return now - timedelta(int(row[column])) if row[column] else None
+def _read_rows() -> list[Row]:
+    text = files(__package__).joinpath("documents.csv").read_text("utf-8")
+    return list(csv.DictReader(text.splitlines()))
 
-    fields = {name: value for name, value in row.items() if value} | {
+
+def _import_documents(rows: list[Row], now: datetime) -> None:
+    """Imports every document, and then a second version of one, which has thus changed since its review."""
+    records = {row["id"]: _build_record(row, now) for row in rows}
+    import_records(SOURCE, Listing(list(records.values())), actor=OPERATOR)
+
+    edited = msgspec.structs.replace(records[EDITED_DOCUMENT], version="2")
+    import_records(SOURCE, Listing([edited]), actor=OPERATOR)
+
+
+def _build_record(row: Row, now: datetime) -> Record:
+    filled_cells = {column: value for column, value in row.items() if value}
+    fields = {
+        **filled_cells,
         "url": f"https://wiki.example.org/{row['id']}",
         "path": row["id"],
         "version": "1",
-        "updated_at": days_ago("edited_days_ago"),
-        "reviewed_at": days_ago("reviewed_days_ago"),
+        "updated_at": _parse_days_ago(row["edited_days_ago"], now),
+        "reviewed_at": _parse_days_ago(row["reviewed_days_ago"], now),
         "superseded_by": row["superseded_by"].split(),
     }
     return msgspec.convert(fields, Record)
+
+
+def _parse_days_ago(cell: str, now: datetime) -> datetime | None:
+    if not cell:
+        return None
+    return now - timedelta(days=int(cell))
+
+
+def _record_usage(rows: list[Row], day: date) -> None:
+    pks = Document.objects.primary_keys()
+    usages = [Usage(document_id=pks[row["id"]], count=int(row["retrievals"])) for row in rows]
+    Usage.objects.bulk_create(usages)
+
+    known_retrievals = sum(usage.count for usage in usages)
+    Traffic.objects.create(day=day, asked=known_retrievals + UNKNOWN_RETRIEVALS, unknown=UNKNOWN_RETRIEVALS)
+
+
+def _write_welcome(admin: Person, rows: list[Row], command: str) -> str:
+    return WELCOME.format(
+        link=links.for_person(admin, actor=OPERATOR),
+        url=settings.BASE_URL,
+        token=tokens.create("demo", [Scope.FACTORS_READ], actor=OPERATOR),
+        body=json.dumps({"ids": [row["id"] for row in rows[:EXAMPLE_IDS]]}),
+        command=command,
+    )

@@ -6,33 +6,41 @@ from django.shortcuts import render
 
 from attest.accounts.access import SignedIn
 from attest.core.clock import clock
-from attest.documents import storage
+from attest.documents.models import Document
 from attest.notifications import digests
 from attest.retrieval import stored
 from scoring.messages import RerankRequest
 from scoring.rerank import Result
 
 QUERY = "how long must my password be"
-RELEVANCE = {
-    "security/passkeys-idea": 9.4,
-    "security/passwords-old": 8.9,
-    "notes/security-sync": 8.7,
-    "security/passwords": 8.5,
-    "it/reset-password": 5.2,
-}
+SEARCH_RESULTS = [
+    Result(id="security/passkeys-idea", score=9.4),
+    Result(id="security/passwords-old", score=8.9),
+    Result(id="notes/security-sync", score=8.7),
+    Result(id="security/passwords", score=8.5),
+    Result(id="it/reset-password", score=5.2),
+]
 
 
 def page(request: SignedIn) -> HttpResponse:
     if not settings.DEMO:
         raise Http404
-    documents = storage.load(RELEVANCE)
-    answer = stored.load().rerank(RerankRequest(results=[Result(*one) for one in RELEVANCE.items()], explain=True))
-    why = answer.explanations or {}
+
+    found = Document.objects.with_ids([result.id for result in SEARCH_RESULTS])
+    documents = {document.public_id: document for document in found}
+    response = stored.load().rerank(RerankRequest(results=SEARCH_RESULTS, explain=True))
+    explanations = response.explanations or {}
+
+    by_relevance = [{"document": documents[result.id], "result": result} for result in SEARCH_RESULTS]
+    reranked = [
+        {"document": documents[result.id], "result": result, "explanation": explanations[result.id]}
+        for result in response.results
+    ]
     context = {
         "query": QUERY,
-        "plain": [(documents[key], score, why[key]) for key, score in RELEVANCE.items()],
-        "attested": [(documents[one.id], one, why[one.id]) for one in answer.results],
-        "dropped": [documents[one.id] for one in answer.dropped],
-        "digest": digests.for_person(request.user.email, clock().today),
+        "by_relevance": by_relevance,
+        "reranked": reranked,
+        "dropped": [documents[result.id] for result in response.dropped],
+        "digest": digests.build_for_person(request.user.email, clock().today),
     }
-    return render(request, "demo.html", context)
+    return render(request, "demo/story.html", context)

@@ -3,4 +3,4 @@ from django.apps import AppConfig
 
 class NotificationsConfig(AppConfig):
     name = "attest.notifications"
-    label = "reminders"  # databases and backups name its tables and migrations so
+    label = "reminders"  # the name of its tables and migrations in existing databases and backups

@@ -5,50 +5,67 @@ from django.utils import timezone
 
 from attest.accounts import ownership
 from attest.core.clock import clock
-from attest.documents.models import Document
 from attest.notifications import delivery, digests, health, outbox, schedule
 from attest.notifications.models import Message
+from attest.notifications.selectors import pressing_documents
 
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="List who would get a digest, and change nothing.")
 def remind(dry_run: bool) -> None:
     """Send the digests that are due, whatever the weekday. Nobody gets more than one a week."""
-    if served := schedule.this_week(timezone.now()).sent().count():
-        click.echo(f"Digests sent in the last seven days, whose readers get no other yet: {served:,}.", err=True)
-    if not ownership.fallback_people() and (
-        orphans := len(digests.pressing(Document.objects.orphaned(), clock().today))
-    ):
-        advice = "Fill their teams with `attest team add`, or add an admin to stand in."
-        click.echo(f"Documents that need a review and have nobody to remind: {orphans:,}. {advice}", err=True)
+    _report_recent_digests()
+    _warn_about_orphans()
     if dry_run:
-        _rehearse()
+        _list_due_digests()
     else:
-        _send()
+        _send_due_messages()
 
 
-def _rehearse() -> None:
-    now, today = timezone.now(), clock().today
-    unsent = Message.objects.digests().open().exclude(channel__enabled=False).select_related("channel").order_by("id")
-    due = schedule.due(digests.pressing(Document.objects.all(), today), now, any_day=True)
-    lines = [
-        f"Would send to {message.recipient}: {digest.letter.subject}"
-        for message in {message.to: message for message in (*unsent, *due)}.values()
-        if (digest := digests.for_message(message, today))
-    ]
+def _report_recent_digests() -> None:
+    count = schedule.digests_of_past_week(timezone.now()).sent().count()
+    if count:
+        click.echo(f"Digests sent in the last seven days, whose readers get no other yet: {count:,}.", err=True)
+
+
+def _warn_about_orphans() -> None:
+    if ownership.fallback_people():
+        return
+
+    count = pressing_documents(clock().today).orphaned().count()
+    if count:
+        advice = "Fill their teams with `attest team add`, or add an admin to stand in."
+        click.echo(f"Documents that need a review and have nobody to remind: {count:,}. {advice}", err=True)
+
+
+def _list_due_digests() -> None:
+    now = timezone.now()
+    unsent = Message.objects.digests().open().deliverable().select_related("channel").order_by("id")
+    due = schedule.find_due_digests(now, any_day=True)
+    # A digest that failed over a week ago is among the unsent, and its reader is due another.
+    by_recipient = {message.to: message for message in [*unsent, *due]}
+
+    lines = []
+    for message in by_recipient.values():
+        digest = digests.build_for_message(message, clock(now).today)
+        if digest is not None:
+            lines.append(f"Would send to {message.recipient}: {digest.content.subject}")
     click.echo("\n".join(lines) or "No digest is due.")
 
 
-def _send() -> None:
+def _send_due_messages() -> None:
     schedule.sweep(any_day=True)
     outbox.retry(Message.objects.all())
-    states = Counter[str]()
-    for message in delivery.deliver():
-        states[message.state] += 1
+    attempted = delivery.deliver()
+
+    for message in attempted:
         if message.state in (Message.State.WAITING, Message.State.FAILED):
             click.echo(f"Not sent to {message.recipient}. {message.error}", err=True)
         elif message.state == Message.State.SENT and message.kind != Message.Kind.EVENT:
             click.echo(f"Sent to {message.recipient}: {message.subject}")
-    click.echo(f"{states['sent']:,} sent, {states['failed']:,} failed, {Message.objects.waiting().count():,} waiting.")
+
+    counts = Counter(message.state for message in attempted)
+    waiting = Message.objects.waiting().count()
+    click.echo(f"{counts[Message.State.SENT]:,} sent, {counts[Message.State.FAILED]:,} failed, {waiting:,} waiting.")
     for warning in health.warnings():
         click.echo(warning, err=True)

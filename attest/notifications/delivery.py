@@ -7,78 +7,92 @@ from django.utils import timezone
 
 from attest.core.clock import clock
 from attest.core.errors import Refused
-from attest.notifications import chat, digests, escalation, mail, outbox, schedule, webhooks
-from attest.notifications.digests import Digest
-from attest.notifications.letters import Letter
+from attest.notifications import digests, escalation, outbox, schedule, webhook_feed
+from attest.notifications.content import Content
 from attest.notifications.models import Channel, Message, Route
-from attest.notifications.outbox import Undelivered
+from attest.notifications.senders import mail, slack, teams, webhooks
+from attest.notifications.senders.errors import DeliveryError
 
 
 def deliver() -> list[Message]:
     """Tries every message that is due, and returns each as its attempt left it."""
-    webhooks.follow_log()
-    tried = []
-    for route in _routes():
+    webhook_feed.enqueue_new_events()
+
+    attempted = []
+    for route in _iterate_routes():
         while message := outbox.claim(route):
-            _attempt(message)
-            tried.append(message)
-    return tried
+            if message.kind == Message.Kind.DIGEST:
+                _attempt_digest(message)
+            else:
+                _attempt(message, Content(subject=message.subject, text=message.body))
+            attempted.append(message)
+    return attempted
 
 
-def _routes() -> Iterator[str]:
-    """Direct messages go before mail, which takes those that Slack cannot deliver; webhooks, the bulkiest, go last."""
+def _iterate_routes() -> Iterator[str]:
+    """Direct messages go before mail, which takes those that Slack cannot deliver. Webhooks, the bulkiest, go last."""
     yield Route.SLACK
     if settings.EMAIL_URL:
         yield Route.EMAIL
-    channels = Channel.objects.filter(messages__state=Message.State.WAITING).distinct().order_by("kind")
-    yield from (channel.route for channel in channels)
+    for channel in Channel.objects.filter(messages__state=Message.State.WAITING).distinct().order_by("kind"):
+        yield channel.route
 
 
-def _attempt(message: Message) -> None:
-    """A message that goes in the end keeps its last error, so that admins can see what held it up."""
-    digest = _written(message) if message.kind == Message.Kind.DIGEST else Digest(Letter(message.subject, message.body))
-    if not digest:
+def _attempt_digest(message: Message) -> None:
+    """Writes the digest as of now and tries to send it. Drops it if nothing is left to say."""
+    # A slow sweep may enqueue a digest after a quick one's has been sent.
+    if schedule.digests_of_past_week(timezone.now()).sent().filter(to=message.to).exists():
         outbox.finish(message, Message.State.DROPPED)
         return
+
+    digest = digests.build_for_message(message, clock().today)
+    if digest is None:
+        outbox.finish(message, Message.State.DROPPED)
+        return
+
+    outbox.record_digest(message, digest.content.subject, digest.linked_documents)
+    _attempt(message, digest.content)
+
+    # An address that takes no mail will not answer either, so its documents escalate too.
+    if message.state in (Message.State.SENT, Message.State.FAILED):
+        escalation.open_requests(digest.requested_documents, clock().today)
+
+
+def _attempt(message: Message, content: Content) -> None:
+    """A message that is sent in the end keeps its last error, so that admins can see what held it up."""
     try:
-        _send(message, digest.letter)
-    except Undelivered as trouble:
-        _after_trouble(message, trouble)
+        _send(message, content)
+    except DeliveryError as error:
+        _handle_error(message, error)
+    except Refused as refusal:
+        # A setting is wrong, and can be put right.
+        _handle_error(message, DeliveryError(str(refusal)))
     else:
         outbox.finish(message, Message.State.SENT)
-    # An address that takes no mail will not answer either, so its documents escalate too.
-    if message.state != Message.State.WAITING:
-        escalation.start_waiting(digest.asked, clock().today)
 
 
-def _written(message: Message) -> Digest | None:
-    """The digest as of now. The weekly limit is checked here too, as a slow sweep may post after a quick one's send."""
-    if schedule.this_week(timezone.now()).sent().filter(to=message.to).exists():
-        return None
-    if digest := digests.for_message(message, clock().today):
-        message.subject, message.documents = digest.letter.subject, [one.public_id for one in digest.named]
-        outbox.write(message, "subject", "documents")
-    return digest
+def _send(message: Message, content: Content) -> None:
+    if message.channel:
+        _send_to_channel(message.channel, message, content)
+    elif message.route == Route.SLACK:
+        slack.send_to_person(message.to, content)
+    else:
+        mail.send(message, content)
 
 
-def _send(message: Message, letter: Letter) -> None:
-    try:
-        if message.channel and message.channel.kind == Channel.Kind.WEBHOOK:
-            webhooks.send(message.channel, message)
-        elif message.channel:
-            chat.to_channel(message.channel, letter)
-        elif message.route == Route.SLACK:
-            chat.to_person(message.to, letter)
-        else:
-            mail.send(message, letter)
-    except Refused as refusal:  # a setting is wrong, and can be put right
-        raise Undelivered(str(refusal)) from None
+def _send_to_channel(channel: Channel, message: Message, content: Content) -> None:
+    if channel.kind == Channel.Kind.SLACK:
+        slack.send_to_channel(channel, content)
+    elif channel.kind == Channel.Kind.TEAMS:
+        teams.send_to_channel(channel, content)
+    else:
+        webhooks.send(channel, message)
 
 
-def _after_trouble(message: Message, trouble: Undelivered) -> None:
-    message.error = str(trouble)
-    if not trouble.permanent and message.attempts < outbox.MAX_ATTEMPTS:
-        outbox.put_off(message, trouble)
+def _handle_error(message: Message, error: DeliveryError) -> None:
+    message.error = str(error)
+    if not error.permanent and message.attempts < outbox.MAX_ATTEMPTS:
+        outbox.postpone(message, blocking=error.blocking, retry_after=error.retry_after)
     elif message.route == Route.SLACK and settings.EMAIL_URL:
         outbox.reroute(message, Route.EMAIL)
     else:

@@ -10,102 +10,161 @@ from msgspec import Struct
 from attest.accounts import ownership
 from attest.core.template_tags import absolute, document_path
 from attest.documents import permissions
-from attest.documents.models import Document, DocumentQuerySet
-from attest.documents.queue import QueueItem, build_queue
+from attest.documents.models import Document
+from attest.documents.queue import QueueItem
 from attest.notifications import escalation, links
-from attest.notifications.letters import Letter, Line, one_line
+from attest.notifications.content import Content, ListItem, shorten_to_line
 from attest.notifications.models import Message
+from attest.notifications.selectors import list_pressing_items
 
-MOST, MOST_ESCALATED = 10, 5
-ASK = "Is each of these still true? If it is, say so with one click. If it is not, that is just as useful to know."
-DO_NOT_FORWARD = f"The link needs no password and works for {links.LIFETIME.days} days, so please do not forward it."
+MAX_ITEMS = 10
+PLACES_FOR_ESCALATED = 5
+MAX_OWNERS_TO_FILL = 3
+
+REVIEW_TEXT = (
+    "Is each of these still true? If it is, say so with one click. If it is not, that is just as useful to know."
+)
+ESCALATION_TEXT = "Their owners were asked and have not answered. A word from you may help."
+LINK_WARNING = f"The link needs no password and works for {links.LIFETIME.days} days, so please do not forward it."
 
 
 class Digest(Struct, frozen=True):
-    letter: Letter
-    named: tuple[Document, ...] = ()  # what its link reaches
-    asked: tuple[Document, ...] = ()  # those of them that escalate if there is no answer
+    content: Content
+    linked_documents: tuple[Document, ...] = ()  # those that its link reaches
+    requested_documents: tuple[Document, ...] = ()  # those of them that escalate if there is no answer
 
 
-def pressing(entries: DocumentQuerySet, today: date) -> list[QueueItem]:
-    return [item for item in build_queue(entries, today) if item.pressing]
+class Workload(Struct, frozen=True):
+    """All that needs one person, with the most important first."""
+
+    own: list[QueueItem]
+    escalated: list[QueueItem]
+    orphan_pks: set[int]  # the documents for which this person only stands in
 
 
-def for_message(message: Message, today: date) -> Digest | None:
+def build_for_message(message: Message, today: date) -> Digest | None:
     if message.channel:
-        return for_team(message.channel.team, today)
-    return for_person(message.to, today, links.link(message))
+        return build_for_team(message.channel.team, today)
+    return build_for_person(message.to, today, links.build_url(message))
 
 
-def for_person(email: str, today: date, link: str = "") -> Digest | None:
-    """Without a `link` this is a preview, which leads to the queue. There is no digest when nothing is pressing."""
-    own, fallback = pressing(permissions.answered_by(email), today), email in ownership.fallback_people()
-    own_ids = {item.document.public_id for item in own}
-    below = pressing(escalation.reaching(email, today, fallback=fallback), today)
-    since = escalation.unanswered([*own[:MOST], *below], today)
-    others = [item for item in below if item.document.public_id in since and item.document.public_id not in own_ids]
-    if not own and not others:
+def build_for_person(email: str, today: date, link: str = "") -> Digest | None:
+    """Returns None if nothing is pressing. Without a `link` the digest is a preview, which leads to the queue."""
+    workload = _find_workload(email, today)
+    if not workload.own and not workload.escalated:
         return None
 
     # Escalated documents get up to half of the ten places, and more if the reader's own leave them free.
-    raised = others[: max(MOST_ESCALATED, MOST - len(own))]
-    named = own[: MOST - len(raised)]
-    orphaned = Document.objects.orphaned().values_list("public_id", "owner__name") if fallback else ()
-    orphans = {key: owner for key, owner in orphaned if key in own_ids}
-    url = link or absolute(reverse("queue"))
-    weekly = f"You get at most one digest a week. Choose its day at {absolute(reverse('reminder-preferences'))}"
-    letter = Letter(
-        subject=f"{_need(len(own))} your review" if own else f"{_need(len(others))} an answer from an owner",
-        text=ASK if own else "Their owners were asked and have not answered. A word from you may help.",
-        button="Review now" if own else "Open the register",
-        url=url if own else absolute(reverse("register")),
-        lines=(
-            *(_line(item, email, since.get(item.document.public_id), url) for item in named),
-            *(_line(item, email, since[item.document.public_id]) for item in raised),
-        ),
-        notes=(
-            *_rest(len(own) - len(named), "in your queue"),
-            *_rest(len(others) - len(raised), "with no answer from an owner"),
-            *_teams_to_fill(Counter(orphans.values())),
-        ),
-        small_print=f"{DO_NOT_FORWARD} {weekly}" if own else weekly,
+    places_for_escalated = max(PLACES_FOR_ESCALATED, MAX_ITEMS - len(workload.own))
+    escalated = workload.escalated[:places_for_escalated]
+    own = workload.own[: MAX_ITEMS - len(escalated)]
+
+    review_url = link or absolute(reverse("queue"))
+    unanswered_since = escalation.find_overdue_dates([*own, *escalated], today)
+    items = []
+    for item in own:
+        items.append(_describe(item, email, review_url, unanswered_since.get(item.document.pk)))
+    for item in escalated:
+        items.append(_describe(item, email, _document_url(item), unanswered_since.get(item.document.pk)))
+
+    notes = (
+        *_note_rest(len(workload.own) - len(own), "in your queue"),
+        *_note_rest(len(workload.escalated) - len(escalated), "with no answer from an owner"),
+        *_note_owners_to_fill(workload),
     )
-    documents = tuple(item.document for item in named)
-    return Digest(letter, documents, tuple(one for one in documents if one.public_id not in orphans))
+    content = _write_content(workload, review_url, tuple(items), notes)
+
+    linked = tuple(item.document for item in own)
+    requested = tuple(document for document in linked if document.pk not in workload.orphan_pks)
+    return Digest(content, linked_documents=linked, requested_documents=requested)
 
 
-def for_team(team: str, today: date) -> Digest | None:
-    """Anyone may be reading the channel, so every link needs a sign-in."""
-    if not (items := pressing(Document.objects.owned_by(team), today)):
+def build_for_team(team: str, today: date) -> Digest | None:
+    """Returns None if nothing is pressing. Anyone may be reading the channel, so every link needs a sign-in."""
+    pressing = list_pressing_items(Document.objects.owned_by(team), today)
+    if not pressing:
         return None
-    letter = Letter(
-        subject=f"{_need(len(items))} a review from {team}",
-        text=ASK,
-        button="Sign in to review",
-        url=absolute(reverse("queue")),
-        lines=tuple(_line(item, team) for item in items[:MOST]),
-        notes=_rest(len(items) - MOST, "in the team's queue"),
+
+    content = Content(
+        subject=f"{_documents_need(len(pressing))} a review from {team}",
+        text=REVIEW_TEXT,
+        button_label="Sign in to review",
+        button_url=absolute(reverse("queue")),
+        items=tuple(_describe(item, team, _document_url(item)) for item in pressing[:MAX_ITEMS]),
+        notes=_note_rest(len(pressing) - MAX_ITEMS, "in the team's queue"),
     )
-    return Digest(letter)
+    return Digest(content)
 
 
-def _line(item: QueueItem, reader: str, unanswered_since: date | None = None, url: str = "") -> Line:
-    document, details = item.document, list(item.reasons)
-    if document.owner_name != reader:
-        details.append(f"Owner: {document.owner}" if document.owner else "No owner")
+def _find_workload(email: str, today: date) -> Workload:
+    is_fallback = email in ownership.fallback_people()
+    own = list_pressing_items(permissions.answered_by(email), today)
+    own_pks = {item.document.pk for item in own}
+    from_below = escalation.list_escalated_items(email, today, is_fallback=is_fallback)
+    escalated = [item for item in from_below if item.document.pk not in own_pks]
+
+    orphan_pks = set()
+    if is_fallback:
+        orphan_pks = set(Document.objects.orphaned().values_list("pk", flat=True))
+    return Workload(own=own, escalated=escalated, orphan_pks=orphan_pks)
+
+
+def _write_content(workload: Workload, review_url: str, items: tuple[ListItem, ...], notes: tuple[str, ...]) -> Content:
+    """A reader with no documents of their own has nothing to review, and so gets no link to do that."""
+    weekly_limit = f"You get at most one digest a week. Choose its day at {absolute(reverse('reminder-preferences'))}"
+    if workload.own:
+        return Content(
+            subject=f"{_documents_need(len(workload.own))} your review",
+            text=REVIEW_TEXT,
+            button_label="Review now",
+            button_url=review_url,
+            items=items,
+            notes=notes,
+            small_print=f"{LINK_WARNING} {weekly_limit}",
+        )
+    return Content(
+        subject=f"{_documents_need(len(workload.escalated))} an answer from an owner",
+        text=ESCALATION_TEXT,
+        button_label="Open the register",
+        button_url=absolute(reverse("register")),
+        items=items,
+        notes=notes,
+        small_print=weekly_limit,
+    )
+
+
+def _describe(item: QueueItem, reader: str, url: str, unanswered_since: date | None = None) -> ListItem:
+    document = item.document
+    details = list(item.reasons)
+    if document.owner is None:
+        details.append("No owner")
+    elif document.owner.name != reader:
+        details.append(f"Owner: {document.owner.name}")
     if unanswered_since:
         details.append(f"Unanswered since {date_text(unanswered_since, 'j M')}")
-    return Line(one_line(document.name), " · ".join(details), url or absolute(document_path(document.public_id)))
+    return ListItem(title=shorten_to_line(document.name), detail=" · ".join(details), url=url)
 
 
-def _need(count: int) -> str:
+def _document_url(item: QueueItem) -> str:
+    return absolute(document_path(item.document.public_id))
+
+
+def _documents_need(count: int) -> str:
     return "1 document needs" if count == 1 else f"{count:,} documents need"
 
 
-def _rest(count: int, where: str) -> tuple[str, ...]:
-    return (f"And {count:,} more {where}.",) if count > 0 else ()
+def _note_rest(count: int, where: str) -> tuple[str, ...]:
+    if count <= 0:
+        return ()
+    return (f"And {count:,} more {where}.",)
 
 
-def _teams_to_fill(orphans: Counter[str]) -> tuple[str, ...]:
-    owners = ", ".join(f"{owner or 'no owner'} ({count:,})" for owner, count in orphans.most_common(3))
-    return (f"You stand in where nobody else answers. Find people for these first: {owners}.",) if orphans else ()
+def _note_owners_to_fill(workload: Workload) -> tuple[str, ...]:
+    """Names the vacant owners that leave the fallback owner the most to do."""
+    orphans = [item.document for item in workload.own if item.document.pk in workload.orphan_pks]
+    if not orphans:
+        return ()
+
+    counts = Counter(document.owner_name or "no owner" for document in orphans)
+    owners = ", ".join(f"{owner} ({count:,})" for owner, count in counts.most_common(MAX_OWNERS_TO_FILL))
+    return (f"You stand in where nobody else answers. Find people for these first: {owners}.",)

@@ -1,60 +1,72 @@
 """Documents that their owners leave unanswered go up: to a team's lead, or else to the fallback owner."""
 
 from collections.abc import Iterable
-from datetime import date, timedelta
+from datetime import date
 
-from django.conf import settings
 from django.db.models import F, Q, QuerySet
 
 from attest.accounts.models import Team
-from attest.documents.models import Document, DocumentQuerySet
+from attest.documents.models import Document
 from attest.documents.queue import QueueItem
-from attest.notifications.models import Question
+from attest.notifications.models import ReviewRequest
+from attest.notifications.selectors import list_pressing_items, pressing_documents
 
 
-def start_waiting(documents: Iterable[Document], today: date) -> None:
-    """A question that is open already keeps its date."""
-    questions = [Question(document=one.public_id, mark=_mark(one), asked_on=today) for one in documents]
-    Question.objects.bulk_create(questions, ignore_conflicts=True)
+def open_requests(documents: Iterable[Document], today: date) -> None:
+    """Starts the wait for these documents. A request that is open already keeps its date."""
+    requests = [
+        ReviewRequest(
+            document=document,
+            asked_on=today,
+            last_review_id=document.last_review_id,
+            snoozed_until=document.snoozed_until,
+            owner_id=document.owner_id,
+        )
+        for document in documents
+    ]
+    ReviewRequest.objects.bulk_create(requests, ignore_conflicts=True)
 
 
-def close_answered(pressing: Iterable[QueueItem]) -> None:
-    marks = {item.document.public_id: _mark(item.document) for item in pressing}
-    for question in Question.objects.all():
-        if marks.get(question.document) != question.mark:
-            Question.objects.filter(document=question.document, mark=question.mark).delete()
+def close_requests(today: date) -> None:
+    """Ends the wait for the documents that have had an answer, or no longer need one."""
+    still_open = ReviewRequest.objects.unanswered().filter(document__in=pressing_documents(today))
+    ReviewRequest.objects.exclude(pk__in=still_open).delete()
 
 
-def unanswered(items: Iterable[QueueItem], today: date) -> dict[str, date]:
-    """The ids of those that have waited too long, and since when. One that is not even due yet can wait."""
-    marks = {item.document.public_id: _mark(item.document) for item in items if item.status != "due_soon"}
-    overdue = overdue_questions(today).in_bulk(marks)
-    return {key: question.asked_on for key, question in overdue.items() if question.mark == marks[key]}
+def list_escalated_items(email: str, today: date, *, is_fallback: bool) -> list[QueueItem]:
+    """The documents that have waited too long and whose owners escalate to this person, the most important first."""
+    teams_with_a_lead = Team.objects.filter(lead__is_active=True)
+    own_teams = teams_with_a_lead.filter(lead__email=email)
+    if not is_fallback and not own_teams.exists():
+        return []
+
+    escalates_here = _is_owned_below_lead(own_teams)
+    if is_fallback:
+        escalates_here |= ~_is_owned_below_lead(teams_with_a_lead)
+    overdue = ReviewRequest.objects.overdue(today).unanswered()
+    documents = Document.objects.filter(escalates_here, review_request__in=overdue)
+    return [item for item in list_pressing_items(documents, today) if _can_escalate(item)]
 
 
-def reaching(email: str, today: date, *, fallback: bool) -> DocumentQuerySet:
-    """The documents with overdue questions whose owners this person stands above."""
-    led = Team.objects.filter(lead__is_active=True)
-    if not fallback and not led.filter(lead__email=email).exists():
-        return Document.objects.none()
-    above = _under(led.filter(lead__email=email))
-    overdue = Document.objects.filter(public_id__in=overdue_questions(today).values("document"))
-    return overdue.filter(above | ~_under(led) if fallback else above)
+def find_overdue_dates(items: Iterable[QueueItem], today: date) -> dict[int, date]:
+    """For each document that has waited too long, by primary key, the day on which its review was asked for."""
+    document_pks = [item.document.pk for item in items if _can_escalate(item)]
+    overdue = ReviewRequest.objects.overdue(today).filter(document__in=document_pks)
+    # Most people have none, and compiling `unanswered` would add a fifth to the time that their digest takes.
+    if not overdue.exists():
+        return {}
+    return dict(overdue.unanswered().values_list("document", "asked_on"))
 
 
-def overdue_questions(today: date) -> QuerySet[Question]:
-    if not (days := settings.ESCALATE_AFTER_DAYS):
-        return Question.objects.none()
-    return Question.objects.filter(asked_on__lte=today - timedelta(days))
+def _can_escalate(item: QueueItem) -> bool:
+    """A document that is not even due yet can wait."""
+    return item.status != "due_soon"
 
 
-def _under(teams: QuerySet[Team]) -> Q:
-    """The owners that the leads of these teams stand above. Nobody stands above themselves, or a team of one."""
-    members = Team.members.through.objects.filter(team__in=teams, person__is_active=True)
-    others = members.exclude(person=F("team__lead"))
-    return Q(owner__name__in=others.values("person__email")) | Q(owner__name__in=others.values("team__name"))
-
-
-def _mark(document: Document) -> str:
-    """A review, a snooze or a new owner is an answer."""
-    return f"{document.last_review_id} {document.snoozed_until} {document.owner_name}"
+def _is_owned_below_lead(teams: QuerySet[Team]) -> Q:
+    """Whether the owner is one of these teams or a member. Nothing escalates to a lead from themselves alone."""
+    memberships = Team.members.through.objects.filter(team__in=teams, person__is_active=True)
+    below_lead = memberships.exclude(person=F("team__lead"))
+    owned_by_member = Q(owner__name__in=below_lead.values("person__email"))
+    owned_by_team = Q(owner__name__in=below_lead.values("team__name"))
+    return owned_by_member | owned_by_team

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from attest.notifications.models import Message, Route, Sweep
 
-STALLED = timedelta(minutes=15)
+STALLED_AFTER = timedelta(minutes=15)
 
 
 class Health(Struct, frozen=True):
@@ -22,29 +22,38 @@ class Health(Struct, frozen=True):
 
 
 def measure() -> Health:
-    waiting, failed = Q(state=Message.State.WAITING), Q(state=Message.State.FAILED)
+    is_waiting = Q(state=Message.State.WAITING)
     figures = Message.objects.open().aggregate(
-        waiting=Count("id", filter=waiting),
-        waiting_mail=Count("id", filter=waiting & Q(route=Route.EMAIL)),
-        retrying=Count("id", filter=waiting & ~Q(error="")),
-        failed=Count("id", filter=failed),
-        oldest_waiting=Min("created_at", filter=waiting),
+        waiting=Count("id", filter=is_waiting),
+        waiting_mail=Count("id", filter=is_waiting & Q(route=Route.EMAIL)),
+        retrying=Count("id", filter=is_waiting & ~Q(error="")),
+        failed=Count("id", filter=Q(state=Message.State.FAILED)),
+        oldest_waiting=Min("created_at", filter=is_waiting),
     )
-    return Health(**figures, last_sweep=Sweep.objects.values_list("at", flat=True).first())
+    last_sweep = Sweep.objects.values_list("at", flat=True).first()
+    return Health(**figures, last_sweep=last_sweep)
 
 
 def warnings() -> list[str]:
-    health, found = measure(), []
+    """One sentence for each thing that an admin should look into."""
+    health = measure()
+    found = []
+
     if health.waiting_mail and not settings.EMAIL_URL:
-        found.append(f"{_messages(health.waiting_mail)} waiting because no mail server is set. Set ATTEST_EMAIL_URL.")
+        messages_are = _messages_are(health.waiting_mail)
+        found.append(f"{messages_are} waiting because no mail server is set. Set ATTEST_EMAIL_URL.")
     elif health.retrying:
-        found.append(f"{_messages(health.waiting)} waiting after an error. Attest keeps trying.")
+        found.append(f"{_messages_are(health.waiting)} waiting after an error. Attest keeps trying.")
+
     if health.failed:
-        found.append(f"{_messages(health.failed)} marked as failed.")
-    if settings.REDIS_URL and (not health.last_sweep or timezone.now() - health.last_sweep > STALLED):
+        found.append(f"{_messages_are(health.failed)} marked as failed.")
+
+    # Without Redis, the process that serves the pages runs the sweep itself.
+    is_stalled = health.last_sweep is None or timezone.now() - health.last_sweep > STALLED_AFTER
+    if settings.REDIS_URL and is_stalled:
         found.append("Reminders are not running. Check that `attest worker` and `attest beat` are up.")
     return found
 
 
-def _messages(count: int) -> str:
+def _messages_are(count: int) -> str:
     return "1 message is" if count == 1 else f"{count:,} messages are"

@@ -13,18 +13,21 @@ from attest.documents.models import Document
 from attest.history.events import Actor
 from attest.notifications.models import Message
 
-LIFETIME = timedelta(7)
-END = "z"  # a signature may end in "-" or "_", which mail programs take for punctuation after the link
+LIFETIME = timedelta(days=7)
+# A signature may end in "-" or "_", which mail programs take for punctuation after the link.
+KEY_SUFFIX = "z"
 
 
-def link(digest: Message) -> str:
+def build_url(digest: Message) -> str:
     """The key is in the query because Django logs the path of a request that it refuses."""
-    return absolute(f"{reverse('review-link')}?key={_signer().sign(digest.uuid.hex)}{END}")
+    key = _make_signer().sign(digest.uuid.hex) + KEY_SUFFIX
+    return absolute(f"{reverse('review-link')}?key={key}")
 
 
-def digest_of(key: str) -> Message:
+def get_digest(key: str) -> Message:
+    """Returns the digest that a link's key stands for, or refuses the key."""
     try:
-        uuid = _signer().unsign(key.removesuffix(END), max_age=LIFETIME)
+        uuid = _make_signer().unsign(key.removesuffix(KEY_SUFFIX), max_age=LIFETIME)
         return Message.objects.get(uuid=uuid)
     except SignatureExpired:
         raise Gone(f"This link has expired: it works for {LIFETIME.days} days. Sign in, or use a newer one.") from None
@@ -32,15 +35,21 @@ def digest_of(key: str) -> Message:
         raise NotFound("This link is not valid. Check that the whole of it was copied.") from None
 
 
-def documents(digest: Message) -> list[Document]:
+def list_documents(digest: Message) -> list[Document]:
     """Those that the digest named and that its reader still answers for, in the digest's order."""
-    theirs = permissions.answered_by(digest.to).with_ids(digest.documents).select_related("owner")
-    return sorted(theirs, key=lambda document: digest.documents.index(document.public_id))
+    items = digest.items.filter(document__in=permissions.answered_by(digest.to))
+    items = items.select_related("document__owner", "document__last_review").order_by("position")
+    return [item.document for item in items]
 
 
-def actor(digest: Message) -> Actor:
-    return (Person.objects.filter(email=digest.to).first() or Person(email=digest.to)).acting("email_link")
+def get_actor(digest: Message) -> Actor:
+    """Whoever holds the link acts in the name of the digest's reader, who needs no account."""
+    # Not `find_person`, which refuses some spellings that an owner may have.
+    reader = Person.objects.filter(email=digest.to).first()
+    if reader is None:
+        reader = Person(email=digest.to)
+    return reader.acting("email_link")
 
 
-def _signer() -> TimestampSigner:
+def _make_signer() -> TimestampSigner:
     return TimestampSigner(salt="digest link", sep=".")

@@ -1,30 +1,47 @@
 import calendar
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Self
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
-WEEK = timedelta(7)
+from attest.accounts.models import Owner
+from attest.documents.models import Document, Review
+
+WEEK = timedelta(days=7)
 
 
 class Route(models.TextChoices):
-    """The ways to a person. Each channel is a route too."""
+    """The ways to reach a person. A message to a channel has `Channel.route` as its route."""
 
     EMAIL = "email", "E-mail"
     SLACK = "slack", "Slack direct message"
 
 
 class Preference(models.Model):
+    """On which day and by which route a person wants their digest."""
+
     email = models.EmailField(primary_key=True)
     weekday = models.SmallIntegerField(choices=list(enumerate(calendar.day_name)), null=True, blank=True)
     route = models.CharField(max_length=10, choices=Route, default=Route.EMAIL)
 
 
+class ChannelQuerySet(models.QuerySet["Channel"]):
+    def enabled(self) -> Self:
+        return self.filter(enabled=True)
+
+    def chats(self) -> Self:
+        return self.exclude(kind=Channel.Kind.WEBHOOK)
+
+    def webhooks(self) -> Self:
+        return self.filter(kind=Channel.Kind.WEBHOOK)
+
+
 class Channel(models.Model):
-    """A team's chat channel, or a webhook that follows the log. `url` and `secret` are sealed."""
+    """A team's chat channel, or a webhook that follows the log. `url` and `secret` are encrypted."""
 
     class Kind(models.TextChoices):
         SLACK = "slack"
@@ -40,21 +57,33 @@ class Channel(models.Model):
     host = models.TextField()
     url = models.TextField()
     enabled = models.BooleanField(default=True)
+    delivered_at = models.DateTimeField(null=True)
+
+    # For a chat channel
     team = models.TextField(blank=True)
+
+    # For a webhook
     topic = models.TextField(choices=Topic, blank=True)
     secret = models.TextField(blank=True)
     position = models.BigIntegerField(default=0)  # of the first event that is not in the outbox yet
-    delivered_at = models.DateTimeField(null=True)
+
+    objects = ChannelQuerySet.as_manager()
 
     def __str__(self) -> str:
-        return f"{self.team} on {self.get_kind_display()}" if self.team else f"Webhook {self.pk} at {self.host}"
+        if self.is_webhook:
+            return f"Webhook {self.pk} at {self.host}"
+        return f"{self.team} on {self.get_kind_display()}"
+
+    @property
+    def is_webhook(self) -> bool:
+        return self.kind == Channel.Kind.WEBHOOK
 
     @property
     def route(self) -> str:
         return f"channel {self.pk}"
 
 
-class MessageSet(models.QuerySet["Message"]):
+class MessageQuerySet(models.QuerySet["Message"]):
     def waiting(self) -> Self:
         return self.filter(state=Message.State.WAITING)
 
@@ -69,6 +98,10 @@ class MessageSet(models.QuerySet["Message"]):
 
     def digests(self) -> Self:
         return self.filter(kind=Message.Kind.DIGEST)
+
+    def deliverable(self) -> Self:
+        """Leaves out the messages to channels that are switched off."""
+        return self.exclude(channel__enabled=False)
 
 
 class Message(models.Model):
@@ -88,14 +121,13 @@ class Message(models.Model):
 
     uuid = models.UUIDField(default=uuid4, unique=True)
     kind = models.TextField(choices=Kind)
-    key = models.TextField(blank=True)
+    key = models.TextField(blank=True)  # if set, a recipient gets only one message with this key
     to = models.TextField()  # a person's address, or a channel's route
     route = models.TextField()
     channel = models.ForeignKey(Channel, models.CASCADE, null=True, related_name="messages")
     subject = models.TextField(blank=True)
     body = models.TextField(blank=True)
     attachments = models.JSONField(default=dict)
-    documents = models.JSONField(default=list)  # the ids that a digest named
 
     state = models.TextField(choices=State, default=State.WAITING)
     blocking = models.BooleanField(default=False)  # whether later messages on its route wait for it
@@ -106,7 +138,7 @@ class Message(models.Model):
     held_until = models.DateTimeField(default=timezone.now)  # a sender's lease, or the receiver's Retry-After
     finished_at = models.DateTimeField(null=True, db_index=True)
 
-    objects = MessageSet.as_manager()
+    objects = MessageQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -129,12 +161,47 @@ class Message(models.Model):
         return max(self.due_at, self.held_until)
 
 
-class Question(models.Model):
-    """When a digest first asked about a document. `mark` tells whether anyone has answered since."""
+class DigestItem(models.Model):
+    """A document that a person's digest named, and that the digest's link therefore reaches."""
 
-    document = models.TextField(primary_key=True)
-    mark = models.TextField()
+    message = models.ForeignKey(Message, models.CASCADE, db_index=False, related_name="items")
+    document = models.ForeignKey(Document, models.CASCADE, related_name="digest_items")
+    position = models.SmallIntegerField()  # in the digest, from 0
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["message", "position"], name="one_digest_item_a_position")]
+
+
+class ReviewRequestQuerySet(models.QuerySet["ReviewRequest"]):
+    def unanswered(self) -> Self:
+        """A review, a snooze or a new owner is an answer."""
+        return self.filter(_is_unchanged("last_review"), _is_unchanged("snoozed_until"), _is_unchanged("owner"))
+
+    def overdue(self, today: date) -> Self:
+        """Those that are old enough to escalate."""
+        if not settings.ESCALATE_AFTER_DAYS:
+            return self.none()
+        return self.filter(asked_on__lte=today - timedelta(days=settings.ESCALATE_AFTER_DAYS))
+
+
+def _is_unchanged(field: str) -> Q:
+    """Whether a request's field still equals its document's. In SQL, NULL does not equal NULL."""
+    document_field = f"document__{field}"
+    return Q(**{field: F(document_field)}) | Q(**{field: None, document_field: None})
+
+
+class ReviewRequest(models.Model):
+    """Records when a digest first asked for a document's review. The wait before escalation counts from that day."""
+
+    document = models.OneToOneField(Document, models.CASCADE, primary_key=True, related_name="review_request")
     asked_on = models.DateField()
+
+    # The document's fields on that day
+    last_review = models.ForeignKey(Review, models.CASCADE, null=True, db_index=False, related_name="+")
+    snoozed_until = models.DateField(null=True)
+    owner = models.ForeignKey(Owner, models.CASCADE, null=True, db_index=False, related_name="+")
+
+    objects = ReviewRequestQuerySet.as_manager()
 
 
 class Sweep(models.Model):

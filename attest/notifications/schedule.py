@@ -1,66 +1,124 @@
-"""Who is due a digest. Nobody gets two within seven times 24 hours, whatever the calendar or their preference says."""
+"""When a digest is sent. `find_due_digests` holds the rules, and `sweep` applies them twice a minute."""
 
 from datetime import date, datetime
 
 from django.db.models import Q
 from django.utils import timezone
+from msgspec import Struct
 
 from attest.accounts import ownership
 from attest.accounts.models import Person
 from attest.accounts.names import is_person
+from attest.core import bulk
 from attest.core.clock import clock
-from attest.documents.models import Delegation, Document
-from attest.documents.queue import QueueItem
+from attest.documents.models import Delegation
 from attest.notifications import digests, escalation, outbox
-from attest.notifications.models import WEEK, Channel, Message, MessageSet, Preference, Route, Sweep
+from attest.notifications.models import (
+    WEEK,
+    Channel,
+    Message,
+    MessageQuerySet,
+    Preference,
+    ReviewRequest,
+    Route,
+    Sweep,
+)
+from attest.notifications.selectors import pressing_documents
 
-FIRST_HOUR = 8  # of a chosen day
-
-
-def sweep(*, any_day: bool = False) -> None:
-    """Puts the digests that are due in the outbox."""
-    now = timezone.now()
-    pressing = digests.pressing(Document.objects.all(), clock(now).today)
-    outbox.tidy()
-    escalation.close_answered(pressing)
-    outbox.post(due(pressing, now, any_day=any_day))
-    Sweep.objects.update_or_create(pk=1, defaults={"at": now})
-
-
-def due(pressing: list[QueueItem], now: datetime, *, any_day: bool) -> list[Message]:
-    """The digests that a sweep would post. Changes nothing."""
-    today, local = clock(now).today, timezone.localtime(now)
-    served = set((this_week(now) | Message.objects.digests().waiting()).values_list("to", flat=True))
-    messages, chosen = [], Preference.objects.in_bulk()
-    for email in sorted(_concerned(pressing, today) - served):
-        wish = chosen.get(email) or Preference()
-        on_the_day = wish.weekday is None or (wish.weekday == local.weekday() and local.hour >= FIRST_HOUR)
-        if (any_day or on_the_day) and (digest := digests.for_person(email, today)):
-            messages.append(
-                Message(kind=Message.Kind.DIGEST, to=email, route=wish.route, subject=digest.letter.subject)
-            )
-    for channel in Channel.objects.filter(enabled=True).exclude(team=""):
-        if channel.route not in served and (digest := digests.for_team(channel.team, today)):
-            messages.append(outbox.for_channel(channel, Message.Kind.DIGEST, subject=digest.letter.subject))
-    return messages
+FIRST_HOUR = 8  # of a chosen day, in the installation's time zone
 
 
-def this_week(now: datetime) -> MessageSet:
+class Recipient(Struct, frozen=True):
+    """A person, or a team's chat channel."""
+
+    to: str
+    route: str = Route.EMAIL
+    weekday: int | None = None
+    channel: Channel | None = None
+
+
+def find_due_digests(now: datetime, *, any_day: bool) -> list[Message]:
+    """Returns an unsaved message for each person and chat channel that is due a digest."""
+    today = clock(now).today
+    local_time = timezone.localtime(now)
+    had_one_this_week = set(digests_of_past_week(now).values_list("to", flat=True))
+    has_one_waiting = set(Message.objects.digests().waiting().values_list("to", flat=True))
+
+    due = []
+    for recipient in _list_recipients(today):
+        # Nobody gets two within seven times 24 hours, whatever the calendar or their preference says.
+        if recipient.to in had_one_this_week or recipient.to in has_one_waiting:
+            continue
+
+        # Someone who has chosen a weekday gets theirs on that day, from 08:00. Others get it at once.
+        is_chosen_time = local_time.weekday() == recipient.weekday and local_time.hour >= FIRST_HOUR
+        if recipient.weekday is not None and not is_chosen_time and not any_day:
+            continue
+
+        # There is a digest only if a document needs them.
+        message = _build_message(recipient, today)
+        if message is not None:
+            due.append(message)
+    return due
+
+
+def digests_of_past_week(now: datetime) -> MessageQuerySet:
     """A digest that failed counts too, so that a bad address is tried once a week."""
     return Message.objects.digests().filter(finished_at__gt=now - WEEK).exclude(state=Message.State.DROPPED)
 
 
-def choose(email: str, weekday: int | None, route: Route) -> None:
-    Preference.objects.update_or_create(email=email, defaults={"weekday": weekday, "route": route})
-    Message.objects.digests().waiting().filter(to=email).exclude(route=route).update(route=route, blocking=False)
+def sweep(*, any_day: bool = False) -> None:
+    """Clears away what is finished, and puts the digests that are due in the outbox."""
+    now = timezone.now()
+    outbox.delete_expired()
+    escalation.close_requests(clock(now).today)
+    outbox.enqueue(find_due_digests(now, any_day=any_day))
+    Sweep.objects.update_or_create(pk=1, defaults={"at": now})
 
 
-def _concerned(pressing: list[QueueItem], today: date) -> set[str]:
-    """Everyone who might have something pressing, so that the rest of the company costs no queries."""
-    names = {item.document.owner_name for item in pressing}
-    names.update(Delegation.objects.filter(document__tracked=True).values_list("delegate__name", flat=True))
-    near = Q(teams__name__in=names) | Q(leads__name__in=names) | Q(acts_for__email__in=names)
-    people = set(Person.objects.filter(near).values_list("email", flat=True))
-    if escalation.overdue_questions(today).exists():
-        people.update(Person.objects.filter(leads__isnull=False).values_list("email", flat=True))
-    return people | set(filter(is_person, names)) | ownership.fallback_people()
+def _list_recipients(today: date) -> list[Recipient]:
+    preferences = Preference.objects.in_bulk()
+    recipients = []
+    for email in sorted(_find_candidates(today)):
+        preference = preferences.get(email)
+        if preference is None:
+            recipients.append(Recipient(to=email))
+        else:
+            recipients.append(Recipient(to=email, route=preference.route, weekday=preference.weekday))
+
+    for channel in Channel.objects.chats().enabled():
+        recipients.append(Recipient(to=channel.route, route=channel.route, channel=channel))
+    return recipients
+
+
+def _find_candidates(today: date) -> set[str]:
+    """The addresses of all who might have something pressing, so that the rest of the company costs no queries."""
+    owners = pressing_documents(today).filter(owner__isnull=False).values_list("owner__name", flat=True)
+    delegates = Delegation.objects.filter(document__tracked=True).values_list("delegate__name", flat=True)
+    names = {*owners.distinct(), *delegates.distinct()}
+
+    among_names = bulk.among(names)
+    is_in_team = Q(teams__name__in=among_names) | Q(leads__name__in=among_names)
+    acts_for_owner = Q(acts_for__email__in=among_names)
+
+    addresses = {name for name in names if is_person(name)}
+    addresses.update(Person.objects.filter(is_in_team | acts_for_owner).values_list("email", flat=True))
+    addresses.update(ownership.fallback_people())
+    if ReviewRequest.objects.overdue(today).exists():
+        addresses.update(Person.objects.filter(leads__isnull=False).values_list("email", flat=True))
+    return addresses
+
+
+def _build_message(recipient: Recipient, today: date) -> Message | None:
+    """Returns None if there is nothing to say. Only the subject is stored, for the outbox's page."""
+    if recipient.channel:
+        digest = digests.build_for_team(recipient.channel.team, today)
+    else:
+        digest = digests.build_for_person(recipient.to, today)
+    if digest is None:
+        return None
+
+    subject = digest.content.subject
+    if recipient.channel:
+        return outbox.build_channel_message(recipient.channel, Message.Kind.DIGEST, subject=subject)
+    return Message(kind=Message.Kind.DIGEST, to=recipient.to, route=recipient.route, subject=subject)

@@ -1,13 +1,13 @@
 from django.urls import path
 
-from attest.notifications import admin_views, owner_views
+from attest.notifications.views import channels, outbox, preferences, review_link
 
 urlpatterns = [
-    path("review", owner_views.review_link, name="review-link"),
-    path("account/reminders", owner_views.preferences, name="reminder-preferences"),
-    path("outbox", admin_views.message_list, name="outbox"),
-    path("outbox/retry", admin_views.retry, name="retry-messages"),
-    path("outbox/channels", admin_views.chat_channels, name="channels"),
-    path("outbox/channels/change", admin_views.change_channel, name="change-channel"),
-    path("outbox/webhooks", admin_views.webhooks, name="webhooks"),
+    path("review", review_link.review_page, name="review-link"),
+    path("account/reminders", preferences.edit_preferences, name="reminder-preferences"),
+    path("outbox", outbox.message_list, name="outbox"),
+    path("outbox/retry", outbox.retry_or_dismiss, name="retry-messages"),
+    path("outbox/channels", channels.chat_list, name="channels"),
+    path("outbox/channels/change", channels.change_channel, name="change-channel"),
+    path("outbox/webhooks", channels.webhook_list, name="webhooks"),
 ]

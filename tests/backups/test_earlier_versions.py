@@ -25,6 +25,7 @@ SUCCESSORS = {
     "documents_claim": ["sources_sourcerecord"],
     "documents_source": ["sources_source"],
     "sources_connection": ["sources_source"],
+    "reminders_question": ["reminders_reviewrequest"],
     "sources_match": ["sources_ownermatch"],
     "sources_run": ["sources_sourcerun"],
 }

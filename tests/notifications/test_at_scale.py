@@ -50,14 +50,14 @@ def test_200_owners_get_one_digest_each_through_a_kill_a_flush_and_a_mail_outage
     table = tmp_path / "register.csv"
     table.write_text("id,owner,reviewed_at\n" + "".join(f"{n},{to},2020-01-31\n" for n, to in enumerate(OWNERS)))
     site.run("import", table)
-    doomed = site.start("worker", "--concurrency=1")
+    first_worker = site.start("worker", "--concurrency=1")
     site.start("beat")
     site.start("beat")
 
     # The second worker starts once the first is between sending and marking, so that we know which to kill.
     wait_until(lambda: len(mailbox.messages) == 20, 120)
     site.start("worker", "--concurrency=1")
-    doomed.kill()
+    first_worker.kill()
     site.start("worker", "--concurrency=1")
     wait_until(lambda: 99 <= sent() == len(mailbox.messages) - 1)
     Redis.from_url(redis.url).flushall()

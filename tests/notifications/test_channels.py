@@ -10,7 +10,9 @@ from attest.documents.actions import editing, reviews, snoozes
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.models import LogEntry
-from attest.notifications import channels, notices, schedule, webhooks
+from attest.notifications import notices, webhook_feed
+from attest.notifications.actions import channels
+from attest.notifications.actions.preferences import save_preference
 from attest.notifications.models import Channel, Message
 from tests import make
 from tests.notifications.scenes import ADA, recipients, run
@@ -45,7 +47,7 @@ def test_a_title_does_nothing_in_slack(slack):
     run()
     escaped = "&lt;!channel&gt; *bold* [a](http://x) &amp; &lt;at&gt;Bob&lt;/at&gt;"
     assert {"type": "plain_text", "text": escaped, "emoji": False} in [
-        one.get("text") for one in slack.posted[0]["blocks"]
+        block.get("text") for block in slack.posted[0]["blocks"]
     ]
     assert b"<!channel>" not in slack.requests[0].body
 
@@ -111,7 +113,7 @@ def test_a_channels_error_is_shown_to_admins_without_its_address(slack, status, 
 def test_a_direct_message_carries_a_working_link_that_slack_does_not_unfurl(slack, mailbox, client):
     make.lapsed(title="Handbook")
     slack.users[ADA] = "U1"
-    schedule.choose(ADA, None, "slack")
+    save_preference(ADA, None, "slack")
     run()
     (payload,) = slack.posted
     assert (payload["channel"], payload["unfurl_links"], mailbox.messages) == ("U1", False, [])
@@ -120,7 +122,7 @@ def test_a_direct_message_carries_a_working_link_that_slack_does_not_unfurl(slac
 
 def test_a_direct_message_that_slack_refuses_goes_by_mail_and_admins_see_why(slack, mailbox):
     make.lapsed()
-    schedule.choose(ADA, None, "slack")
+    save_preference(ADA, None, "slack")
     run()
     assert recipients(mailbox) == [ADA]
     assert "users_not_found" in make.signed_in(make.admin()).get("/outbox").text
@@ -132,7 +134,7 @@ def test_a_direct_message_that_slack_refuses_goes_by_mail_and_admins_see_why(sla
 def test_a_passing_slack_error_is_retried_in_slack(slack, mailbox, later, answer):
     make.lapsed()
     slack.users[ADA] = "U1"
-    schedule.choose(ADA, None, "slack")
+    save_preference(ADA, None, "slack")
     slack.answers.append(answer)
     run()
     assert not slack.posted
@@ -183,7 +185,7 @@ class TestWebhooks:
 
     @pytest.mark.parametrize("status", [500, 307, 404])
     def test_after_an_error_events_go_on_in_order_and_the_repeat_has_the_same_id(self, later, monkeypatch, status):
-        monkeypatch.setattr(webhooks, "BATCH", 2)
+        monkeypatch.setattr(webhook_feed, "BATCH", 2)
         self.add()
         self.receiver.answers.append((status, {"Location": f"{self.receiver.url}/elsewhere"}, ""))
         for days in range(1, 6):
@@ -235,7 +237,7 @@ class TestWebhooks:
 
 
 @pytest.mark.parametrize(
-    ("given", "said"),
+    ("given", "reason"),
     [
         ({"url": "127.0.0.1/hook"}, "starting with https://"),
         ({"url": "ftp://127.0.0.1/"}, "starting with https://"),
@@ -246,10 +248,10 @@ class TestWebhooks:
         ({"kind": "webhook"}, "Select a valid choice"),
     ],
 )
-def test_a_channel_that_cannot_work_is_refused_with_the_reason(slack, given, said):
+def test_a_channel_that_cannot_work_is_refused_with_the_reason(slack, given, reason):
     client, good = make.signed_in(make.admin()), {"team": "#platform", "kind": "slack", "url": slack.url}
     assert client.post("/outbox/channels", good).status_code == 302
-    assert said in client.post("/outbox/channels", good | {"team": "#other"} | given).text
+    assert reason in client.post("/outbox/channels", good | {"team": "#other"} | given).text
     assert Channel.objects.count() == 1
 
 

@@ -5,12 +5,13 @@ from django.utils import timezone
 from attest.accounts.models import Person
 from attest.core.clock import clock
 from attest.documents import policies
-from attest.documents.actions import editing, handovers, reviews, snoozes
+from attest.documents.actions import editing, flags, handovers, reviews, snoozes
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
-from attest.notifications import outbox, schedule
+from attest.notifications import outbox
+from attest.notifications.actions.preferences import save_preference
 from attest.notifications.commands import remind
-from attest.notifications.models import Message, Question, Sweep
+from attest.notifications.models import Message, ReviewRequest, Sweep
 from tests import make
 from tests.notifications.scenes import ADA, BOB, ROOT, last_to, recipients, run, text, titles
 
@@ -92,13 +93,13 @@ def test_the_weekly_limit_holds_across_a_week_boundary_and_for_a_newly_lapsed_do
 
 def test_a_chosen_day_is_kept_and_changing_it_brings_no_second_digest_that_week(mailbox, later):
     make.lapsed()
-    schedule.choose(ADA, THURSDAY, "email")
+    save_preference(ADA, THURSDAY, "email")
     days = []
     for _ in range(4 * 14):
         run()
         if len(mailbox.messages) > len(days):
             days.append(f"{timezone.now():%a %d %H}")
-            schedule.choose(ADA, MONDAY, "email")
+            save_preference(ADA, MONDAY, "email")
         later(hours=6)
     assert days == ["Thu 05 12", "Mon 16 12"]
 
@@ -106,7 +107,7 @@ def test_a_chosen_day_is_kept_and_changing_it_brings_no_second_digest_that_week(
 def test_a_slow_sweep_that_posts_after_a_quick_one_has_sent_causes_no_second_digest(mailbox):
     make.lapsed()
     run()
-    outbox.post([Message(kind="digest", to=ADA, route="email")])
+    outbox.enqueue([Message(kind="digest", to=ADA, route="email")])
     run()
     assert len(mailbox.messages) == 1
 
@@ -208,6 +209,14 @@ class TestEscalation:
         assert self.weeks(2) == [ADA, BOB]
         assert self.weeks(1) == [ADA, BOB, ROOT]
 
+    def test_a_review_starts_the_wait_again_even_if_the_document_is_flagged_before_the_next_sweep(self):
+        make.lapsed()
+        self.weeks(3)
+        reviews.review("handbook", "still_current", actor=OPERATOR)
+        flags.flag("handbook", actor=OPERATOR, comment="Step 3 fails.")
+        assert self.weeks(3) == [ADA]
+        assert self.weeks(1) == [ADA, ROOT]
+
     def test_an_owner_who_was_never_told_is_not_reported(self, settings):
         make.lapsed()
         url, settings.EMAIL_URL = settings.EMAIL_URL, ""
@@ -234,7 +243,7 @@ class TestTheCommand:
 
     def test_it_sends_whatever_the_weekday_and_only_once_a_week(self, mailbox, later):
         make.lapsed()
-        schedule.choose(ADA, MONDAY, "email")
+        save_preference(ADA, MONDAY, "email")
         assert self.remind().stdout == f"Sent to {ADA}: 1 document needs your review\n1 sent, 0 failed, 0 waiting.\n"
         again = self.remind()
         assert (again.stdout, recipients(mailbox)) == ("0 sent, 0 failed, 0 waiting.\n", [ADA])
@@ -249,7 +258,9 @@ class TestTheCommand:
     def test_a_dry_run_changes_nothing(self, mailbox):
         make.lapsed()
         assert self.remind("--dry-run").stdout == f"Would send to {ADA}: 1 document needs your review\n"
-        assert not (mailbox.messages or Message.objects.exists() or Question.objects.exists() or Sweep.objects.exists())
+        assert not (
+            mailbox.messages or Message.objects.exists() or ReviewRequest.objects.exists() or Sweep.objects.exists()
+        )
 
     def test_with_no_mail_server_it_says_that_messages_wait_and_a_dry_run_lists_those_still_wanted(self):
         make.lapsed()

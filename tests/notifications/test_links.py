@@ -3,14 +3,16 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 from msgspec.structs import replace
 
+from attest.documents import storage
 from attest.documents.actions import flags, handovers, reviews
+from attest.documents.models import Document
 from attest.history.events import OPERATOR
-from attest.history.log import head
+from attest.history.log import head, writing
 from attest.history.models import LogEntry
-from attest.notifications import schedule
-from attest.notifications.models import Message, Preference
+from attest.notifications import links, schedule
+from attest.notifications.models import Message, Preference, ReviewRequest
 from tests import make
-from tests.notifications.scenes import ADA, BOB, link, run
+from tests.notifications.scenes import ADA, BOB, link, run, titles
 
 pytestmark = pytest.mark.django_db
 
@@ -85,6 +87,32 @@ def test_it_reaches_only_those_of_the_digests_documents_that_the_person_still_ow
     handovers.disown("handbook", actor=OPERATOR, new_owner=BOB)
     assert [press(url, "still_current", key).status_code for key in ("handbook", "newer")] == [403, 403]
     assert "Handbook" not in client.get(url).text
+
+
+def test_it_lists_the_documents_in_the_order_of_the_digest(mailbox):
+    for key, days in {"b": 500, "a": 400, "c": 600}.items():
+        make.lapsed(key, reviewed_at=make.ago(days))
+    run()
+    listed = [document.public_id for document in links.list_documents(Message.objects.get())]
+    assert listed == titles(mailbox.messages[0]) == ["c", "b", "a"]
+
+
+def test_it_follows_a_document_whose_id_changes_and_so_does_the_wait_for_an_answer(url, client):
+    Document.objects.update(public_id="manual")
+    run()
+    assert ReviewRequest.objects.get().document.public_id == "manual"
+    assert press(url, "still_current", "manual").status_code == 302
+
+    Document.objects.update(public_id="guide")
+    assert "Recorded: still current" in client.get(url).text
+
+
+def test_it_does_not_reach_another_document_that_takes_the_id_of_a_deleted_one(url):
+    with writing(OPERATOR) as write:
+        storage.delete(write, [make.stored("handbook")])
+    make.lapsed(version="1")
+    assert press(url, "still_current").status_code == 403
+    assert not ReviewRequest.objects.exists()
 
 
 def test_a_leavers_link_reaches_nothing(url):

@@ -3,7 +3,7 @@ import pytest
 from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.notifications import delivery, health, notices, outbox, schedule
-from attest.notifications.models import Message
+from attest.notifications.models import DigestItem, Message
 from tests import make
 from tests.notifications.scenes import ADA, BOB, link, recipients, run, text, titles
 
@@ -137,6 +137,25 @@ def test_old_messages_are_removed_but_a_waiting_digest_is_not(later):
     later(days=31)
     run()
     assert [message.kind for message in Message.objects.all()] == ["digest"]
+
+
+def test_an_old_digest_is_removed_with_its_list_of_documents(mailbox, later):
+    make.lapsed()
+    run()
+    reviews.review("handbook", "still_current", actor=OPERATOR)
+    later(days=31)
+    run()
+    assert (Message.objects.count(), DigestItem.objects.count()) == (0, 0)
+
+
+def test_a_sender_whose_lease_ran_out_leaves_the_digests_documents_to_the_one_that_took_over(mailbox, later):
+    make.lapsed()
+    schedule.sweep()
+    stale = outbox.claim("email")
+    later(minutes=3)
+    run()
+    outbox.record_digest(stale, "Outdated", [])
+    assert (Message.objects.get().subject, DigestItem.objects.count()) == ("1 document needs your review", 1)
 
 
 def test_admins_are_told_when_no_worker_has_ever_swept_or_none_has_lately(later, settings):
