@@ -32,6 +32,7 @@ LEFT_OUT = {
     "sources.SyncState",
     "sources.Upload",
     "sources.UploadChunk",
+    "triage.CachedSurvey",
     "triage.KeptSurvey",
 }
 

@@ -1,121 +1,84 @@
-"""The class audit: random draws from a class, a person's verdict on each, and the accuracy that follows."""
+"""The class audit's results: the draws that count, and the accuracy and the mistakes that their verdicts show."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from django.db import transaction
-from django.utils import timezone
-from msgspec import Struct
-
-from attest.core.errors import Conflict, Refused
-from attest.documents import storage
-from attest.documents.actions import editing
 from attest.documents.models import Document
-from attest.documents.state import DocumentState
-from attest.history.events import Actor
-from attest.triage.classes import sign
+from attest.triage import classes
 from attest.triage.models import Draw
 from scoring.policy import Policy
-from scoring.rules import class_by, class_name
+from scoring.rules import class_by
 
-SAMPLE = 20
+# For each class drawn from, how often each class was the right one.
+ConfusionTable = dict[str, Counter[str]]
 
 
-class Case(Struct, frozen=True):
-    document: DocumentState
+@dataclass(frozen=True)
+class Mistake:
+    """The documents of one class that were taken for another."""
+
     predicted: str
     actual: str
-
-
-class Mistake(Struct, frozen=True):
-    predicted: str
-    actual: str
-    documents: list[DocumentState]
-    sign_given: int
-    sign_due: int
+    predicted_sign: int
+    actual_sign: int
+    documents: list[Document]
 
     @property
-    def gravity(self) -> tuple[bool, int, int]:
-        """Worst is a document wrongly held back; then the further off the term's sign, and the commoner."""
-        return self.sign_given < 0 <= self.sign_due, abs(self.sign_given - self.sign_due), len(self.documents)
+    def wrongly_held_back(self) -> bool:
+        return self.predicted_sign == classes.HELD_BACK and self.actual_sign != classes.HELD_BACK
 
 
-def draw(doc_class: str) -> int:
-    """Replaces the class's waiting sample with documents that have not been found to be of that class."""
-    settled = Draw.objects.filter(actual=doc_class).values("document")
-    ids = (
-        Document.objects.filter(doc_class=doc_class)
-        .exclude(public_id__in=settled)
-        .order_by("?")
-        .values_list("public_id", flat=True)
-    )
-    drawn = storage.load(chosen := list(ids[:SAMPLE]))
-    with transaction.atomic():
-        (Draw.objects.filter(predicted=doc_class, actual="") | Draw.objects.filter(document__in=chosen)).delete()
-        draws = [Draw(document=one, predicted=doc_class, given_class=drawn[one].given_class) for one in chosen]
-        return len(Draw.objects.bulk_create(draws, ignore_conflicts=True))
+def list_current_draws(policy: Policy) -> list[Draw]:
+    """The draws that still say something about the register, in the order drawn."""
+    draws = Draw.objects.with_documents().order_by("pk")
+    return [draw for draw in draws if _is_current(draw, policy)]
 
 
-def cases(policy: Policy) -> list[Case]:
-    """The draws that still say something about the register: a change of rules drops those that it moves."""
-    documents = {
-        one.id: one for one in storage.states_of(Document.objects.filter(public_id__in=Draw.objects.values("document")))
-    }
-    return [
-        Case(document, drawn.predicted, drawn.actual)
-        for drawn in Draw.objects.order_by("id")
-        if (document := documents.get(drawn.document))
-        and document.doc_class == (drawn.actual or drawn.predicted)
-        and drawn.predicted == (drawn.given_class or class_by(policy.rules, document))
-    ]
+def find_last_verdict(doc_class: str) -> Draw | None:
+    return Draw.objects.judged().filter(predicted=doc_class).with_documents().order_by("judged_at").last()
 
 
-@transaction.atomic
-def judge(document_id: str, actual: str, *, actor: Actor) -> None:
-    """A confirmation changes nothing in the register. A correction gives the document its class, whatever the rules."""
-    if not (actual := class_name(actual)):
-        raise Refused("Name the class that the document belongs to.", "actual")
-    if not (drawn := Draw.objects.select_for_update().filter(document=document_id).first()):
-        raise Conflict("That document is no longer in the sample.")
-    if drawn.actual not in ("", actual):
-        raise Conflict(f"That document has been judged already, as {drawn.actual}.")
-    if actual != drawn.predicted:
-        editing.edit(document_id, given_class=actual, actor=actor)
-    drawn.actual, drawn.judged_at = actual, timezone.now()
-    drawn.save()
-
-
-def skip(document_id: str) -> None:
-    Draw.objects.filter(document=document_id, actual="").delete()
-
-
-def last_judged(doc_class: str) -> Draw | None:
-    return Draw.objects.filter(predicted=doc_class).exclude(actual="").order_by("judged_at").last()
-
-
-@transaction.atomic
-def undo(document_id: str, *, actor: Actor) -> None:
-    """Takes back a verdict, and its correction unless the class has been set again since."""
-    for drawn in Draw.objects.select_for_update().filter(document=document_id).exclude(actual=""):
-        if drawn.predicted != drawn.actual == Document.objects.get(public_id=document_id).given_class:
-            editing.edit(document_id, given_class=drawn.given_class, actor=actor)
-        drawn.actual, drawn.judged_at = "", None
-        drawn.save()
-
-
-def confusion(judged: Sequence[Case]) -> dict[str, Counter[str]]:
-    """For each class drawn from, how often each class was the right one."""
-    table: dict[str, Counter[str]] = {}
-    for case in judged:
-        table.setdefault(case.predicted, Counter())[case.actual] += 1
+def build_confusion_table(draws: Iterable[Draw]) -> ConfusionTable:
+    table: ConfusionTable = {}
+    for draw in draws:
+        if draw.actual:
+            verdicts = table.setdefault(draw.predicted, Counter())
+            verdicts[draw.actual] += 1
     return table
 
 
-def mistakes(judged: Sequence[Case], policy: Policy) -> list[Mistake]:
-    """The gravest first."""
-    found: dict[tuple[str, str], Mistake] = {}
-    for case in judged:
-        if case.actual != case.predicted:
-            blank = Mistake(case.predicted, case.actual, [], sign(policy, case.predicted), sign(policy, case.actual))
-            found.setdefault((case.predicted, case.actual), blank).documents.append(case.document)
-    return sorted(found.values(), key=lambda one: one.gravity, reverse=True)
+def list_mistakes(draws: Iterable[Draw], policy: Policy) -> list[Mistake]:
+    """The worst first."""
+    documents_by_classes = defaultdict(list)
+    for draw in draws:
+        if draw.is_mistake:
+            documents_by_classes[draw.predicted, draw.actual].append(draw.document)
+
+    mistakes = [
+        Mistake(
+            predicted=predicted,
+            actual=actual,
+            predicted_sign=classes.get_sign(policy, predicted),
+            actual_sign=classes.get_sign(policy, actual),
+            documents=documents,
+        )
+        for (predicted, actual), documents in documents_by_classes.items()
+    ]
+    return sorted(mistakes, key=_severity, reverse=True)
+
+
+def _is_current(draw: Draw, policy: Policy) -> bool:
+    """A draw stops counting when its document changes class, or the rules would no longer predict what they did."""
+    expected_class = draw.actual or draw.predicted
+    if draw.document.doc_class != expected_class:
+        return False
+
+    prediction = draw.given_class or class_by(policy.rules, draw.document)
+    return prediction == draw.predicted
+
+
+def _severity(mistake: Mistake) -> tuple[bool, int, int]:
+    """A sort key. Worst is a document wrongly held back; then the further off the term's sign, and the commoner."""
+    sign_error = abs(mistake.predicted_sign - mistake.actual_sign)
+    return mistake.wrongly_held_back, sign_error, len(mistake.documents)

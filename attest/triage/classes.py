@@ -3,26 +3,41 @@
 from scoring.facts import UNKNOWN_CLASS
 from scoring.policy import Policy
 
-GOVERNING = ("security_standard", "policy")
-RECORDS = ("postmortem",)
+GOVERNING_CLASSES = ("security_standard", "policy")
+HISTORICAL_CLASSES = ("postmortem",)
+
+# The sign of a class's term: what a recent edit does to a document's rank.
+HELD_BACK = -1
+NEUTRAL = 0
+BOOSTED = 1
 
 
-def sign(policy: Policy, doc_class: str) -> int:
-    """1 where a recent edit is boosted, −1 where it is held back, 0 where age does not count."""
+def get_sign(policy: Policy, doc_class: str) -> int:
     term = policy.profile().class_term(doc_class)
-    return 0 if term is None else 1 if (term.max_boost or 0) > 0 else -1
+    if term is None:
+        return NEUTRAL
+    if (term.max_boost or 0) > 0:
+        return BOOSTED
+    return HELD_BACK
 
 
-def weight(policy: Policy, doc_class: str) -> float:
+def is_held_back(policy: Policy, doc_class: str) -> bool:
+    return get_sign(policy, doc_class) == HELD_BACK
+
+
+def get_weight(policy: Policy, doc_class: str) -> float:
     """How much a review is worth in this class. Drafts and records of the past are not meant to stay true."""
-    if doc_class in (*GOVERNING, *policy.review.four_eyes):
+    if doc_class in GOVERNING_CLASSES or doc_class in policy.review.four_eyes:
         return 3
-    if doc_class in RECORDS or sign(policy, doc_class) < 0:
+    if doc_class in HISTORICAL_CLASSES or is_held_back(policy, doc_class):
         return 0.25
-    return 1 if doc_class == UNKNOWN_CLASS else 2
+    if doc_class == UNKNOWN_CLASS:
+        return 1
+    return 2
 
 
-def known(policy: Policy) -> list[str]:
+def list_known_classes(policy: Policy) -> list[str]:
     """The classes to offer. Their order does not depend on the register, so that the audit's keys stay put."""
-    named = [*GOVERNING, *policy.profile().classes, *RECORDS, UNKNOWN_CLASS, *(rule.doc_class for rule in policy.rules)]
-    return list(dict.fromkeys(named))
+    names = [*GOVERNING_CLASSES, *policy.profile().classes, *HISTORICAL_CLASSES, UNKNOWN_CLASS]
+    names.extend(rule.doc_class for rule in policy.rules)
+    return list(dict.fromkeys(names))

@@ -1,76 +1,85 @@
-"""The untracked documents that matter most, and the weeks in which to ask for their first reviews."""
+"""The untracked documents that matter most, and the share of retrievals that tracking them would cover."""
 
-from collections import Counter
-from collections.abc import Mapping
-from datetime import date, timedelta
-from functools import cache, partial
-from itertools import accumulate, count, islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db.models import Sum
 
-from attest.accounts.names import owner_name
-from attest.core import bulk
-from attest.documents import storage
-from attest.documents.actions import editing
 from attest.documents.models import Document, Usage
-from attest.history.events import Actor
 from attest.triage import classes
 from attest.triage.survey import Survey
 from scoring.policy import Policy
 
-LONGEST = 400
+MAX_LENGTH = 400
 
 
 class Candidate(NamedTuple):
-    id: str
+    public_id: str
     doc_class: str
     retrievals: int
 
 
-def ranked(survey: Survey, policy: Policy, doc_class: str = "", shown: int = LONGEST) -> list[Candidate]:
-    """By retrievals times the class's weight. Those never asked for follow by class, the last edited first."""
-    weight = cache(partial(classes.weight, policy))
-    tracked = Document.objects.tracked().values_list("public_id", flat=True)
-    untracked, names = Document.objects.filter(tracked=False), sorted(survey.shortlist, key=weight, reverse=True)
-    usage = Usage.objects.values_list("document__public_id", "count")
-    popular = usage.filter(document__tracked=False).order_by("-count")
-    if doc_class:
-        untracked, names = untracked.filter(doc_class=doc_class), [doc_class]
-        popular = popular.filter(document__in=Document.objects.in_class(doc_class).values("id"))
-    taken = set(tracked)  # the survey may be older than the last round of tracking
-    by_class = list(
-        islice((key for name in names for key in survey.shortlist.get(name, ()) if key not in taken), LONGEST)
-    )
-    # A heavy class climbs from far down, so the search goes well beyond the curve's end and the rows shown.
-    counts = dict(popular[: max(2 * LONGEST, 5 * shown)]) | dict(
-        usage.filter(document__public_id__in=bulk.among(by_class))
-    )
-    ids = dict.fromkeys([*by_class, *counts])
-    class_of = dict(untracked.filter(public_id__in=bulk.among(ids)).values_list("public_id", "doc_class"))
-    found = [Candidate(key, class_of[key], counts.get(key, 0)) for key in ids if key in class_of]
-    return sorted(found, key=lambda one: -one.retrievals * weight(one.doc_class))[:LONGEST]
+def rank_candidates(survey: Survey, policy: Policy, doc_class: str = "", shown: int = MAX_LENGTH) -> list[Candidate]:
+    """Ranks by retrievals times the class's weight. Those never asked for follow by class, the last edited first."""
+    class_names = [doc_class] if doc_class else list(survey.untracked_ids)
+    class_names.sort(key=lambda name: classes.get_weight(policy, name), reverse=True)
+    last_edited = _load_candidates(_list_last_edited_ids(survey, class_names), doc_class)
+
+    # A heavy class climbs from far down, so the search goes well beyond the list's end and the rows shown.
+    most_retrieved = _load_most_retrieved(doc_class, limit=max(2 * MAX_LENGTH, 5 * shown))
+
+    by_id = {candidate.public_id: candidate for candidate in last_edited + most_retrieved}
+    candidates = list(by_id.values())
+
+    found_classes = {candidate.doc_class for candidate in candidates}
+    weights = {name: classes.get_weight(policy, name) for name in found_classes}
+    candidates.sort(key=lambda candidate: candidate.retrievals * weights[candidate.doc_class], reverse=True)
+    return candidates[:MAX_LENGTH]
 
 
-def coverage(candidates: list[Candidate]) -> list[float]:
+def compute_coverage(candidates: Sequence[Candidate]) -> list[float]:
     """At position N, the share of retrievals that go to tracked documents once the first N are tracked too."""
-    if not (total := Usage.objects.aggregate(total=Sum("count"))["total"]):
+    total = Usage.objects.aggregate(total=Sum("count"))["total"]
+    if not total:
         return []
-    tracked = Usage.objects.filter(document__in=Document.objects.tracked().values("id"))
-    start = tracked.aggregate(total=Sum("count", default=0))["total"]
-    return [covered / total for covered in accumulate((one.retrievals for one in candidates), initial=start)]
+
+    covered = Document.objects.tracked().aggregate(total=Sum("usage__count", default=0))["total"]
+    shares = [covered / total]
+    for candidate in candidates:
+        covered += candidate.retrievals
+        shares.append(covered / total)
+    return shares
 
 
-def track(owners: Mapping[str, str], per_week: int, today: date, *, actor: Actor) -> dict[str, editing.FirstReview]:
-    """Gives each document, in order, its owner's first week with room. An empty owner keeps the present one."""
-    asked = storage.states_of(Document.objects.with_status("never_reviewed", today))
-    booked = Counter((one.owner, max(0, ((one.first_review_on or today) - today).days // 7)) for one in asked)
-    documents, plan = storage.load(owners), {}
-    for key, typed in owners.items():
-        if key in documents and not documents[key].tracked:
-            owner = owner_name(typed) or documents[key].owner
-            week = next(week for week in count() if booked[owner, week] < per_week)
-            booked[owner, week] += 1
-            plan[key] = editing.FirstReview(owner, today + timedelta(weeks=week))
-    editing.track(plan, actor=actor)
-    return plan
+def _list_last_edited_ids(survey: Survey, class_names: Sequence[str]) -> list[str]:
+    """Enough of the survey's untracked documents to fill the list, class by class."""
+    # The survey may be older than the last round of tracking.
+    tracked_ids = set(Document.objects.tracked().values_list("public_id", flat=True))
+
+    public_ids: list[str] = []
+    for name in class_names:
+        surveyed_ids = survey.untracked_ids.get(name, [])
+        public_ids.extend(public_id for public_id in surveyed_ids if public_id not in tracked_ids)
+        if len(public_ids) >= MAX_LENGTH:
+            break
+    return public_ids[:MAX_LENGTH]
+
+
+def _load_candidates(public_ids: Sequence[str], doc_class: str) -> list[Candidate]:
+    """In the order of the ids. A document that has left the register, or the class if one is given, is left out."""
+    documents = Document.objects.with_ids(public_ids)
+
+    found = {}
+    for public_id, present_class, retrievals in documents.values_list("public_id", "doc_class", "usage__count"):
+        if not doc_class or present_class == doc_class:
+            found[public_id] = Candidate(public_id, present_class, retrievals or 0)
+    return [found[public_id] for public_id in public_ids if public_id in found]
+
+
+def _load_most_retrieved(doc_class: str, limit: int) -> list[Candidate]:
+    documents = Document.objects.filter(tracked=False, usage__isnull=False)
+    if doc_class:
+        documents = documents.in_class(doc_class)
+
+    rows = documents.order_by("-usage__count").values_list("public_id", "doc_class", "usage__count")[:limit]
+    return [Candidate(*row) for row in rows]

@@ -9,118 +9,213 @@ import msgspec
 from django.utils import timezone
 from msgspec import Struct
 
-from attest.core import bulk
 from attest.documents import policies, revisions
 from attest.documents.models import Revision
 from attest.documents.state import DocumentState
 from attest.history.log import head
-from attest.triage.models import KeptSurvey
-from attest.triage.starters import STARTERS
+from attest.triage.models import CachedSurvey
+from attest.triage.starter_rules import STARTER_RULES
 from scoring.facts import UNKNOWN_CLASS
 from scoring.rules import Rule, first_match
 
-EXAMPLES = 5
-PLACES = 8
-SHORTLIST = 1_000
-MOST_CHANGES_MISSED = 500
+MAX_EXAMPLES = 5
+MAX_PLACES = 8
+MAX_UNTRACKED_PER_CLASS = 1_000
+MAX_CHANGES_MISSED = 500
+
+
+class Example(Struct, frozen=True):
+    public_id: str
+    name: str
 
 
 class Tally(Struct):
+    """A count of documents, and the first few of them."""
+
     count: int = 0
-    examples: list[tuple[str, str]] = []
+    examples: list[Example] = []
 
     def add(self, document: DocumentState) -> None:
         self.count += 1
-        if self.count <= EXAMPLES:
-            self.examples.append((document.id, document.name))
+        if self.count <= MAX_EXAMPLES:
+            self.examples.append(Example(public_id=document.id, name=document.name))
+
+
+class RuleMatches(Struct, frozen=True):
+    rule: Rule
+    tally: Tally
+
+
+class Move(Struct, frozen=True):
+    """The documents that are stored with one class, and to which the surveyed rules give another."""
+
+    old_class: str
+    new_class: str
+    tally: Tally
+
+
+class Place(Struct, frozen=True):
+    """A space, folder or template that holds unknown documents, as the condition of a rule that would catch them."""
+
+    condition: str
+    value: str
+    count: int
 
 
 class Survey(Struct, frozen=True, kw_only=True):
     at: datetime
     revision: int
     rules: tuple[Rule, ...]
-    classes: dict[str, int]
+    class_sizes: dict[str, int]  # the largest first
     given: int  # documents that have their class from a source or a person
-    caught: list[tuple[Rule, Tally]]  # for each rule, in order
-    offered: list[tuple[Rule, Tally]]  # the starter rules that would catch some of what is left
-    moves: list[tuple[str, str, Tally]]  # from the class stored to the class by these rules
-    places: list[tuple[str, str, int]]  # where most of what is left lies: a rule's condition, its value, a count
-    shortlist: dict[str, list[str]]  # each class's untracked documents, the last edited first
+    rule_matches: list[RuleMatches]  # for each rule, in order
+    starter_matches: list[RuleMatches]  # for the starter rules that would catch some of the unknown documents
+    moves: list[Move]
+    places: list[Place]  # the fullest first
+    untracked_ids: dict[str, list[str]]  # the public ids in each class, the last edited first
 
     @property
     def total(self) -> int:
-        return sum(self.classes.values())
+        return sum(self.class_sizes.values())
 
     @property
     def unknown(self) -> int:
-        return self.classes.get(UNKNOWN_CLASS, 0)
+        return self.class_sizes.get(UNKNOWN_CLASS, 0)
 
     @property
     def coverage(self) -> float | None:
-        return 1 - self.unknown / self.total if self.total else None
+        if not self.total:
+            return None
+        return 1 - self.unknown / self.total
 
     @property
     def by_rules(self) -> int:
-        return sum(tally.count for _, tally in self.caught)
+        return sum(matches.tally.count for matches in self.rule_matches)
+
+    @property
+    def moved(self) -> int:
+        return sum(move.tally.count for move in self.moves)
 
 
-def current() -> Survey:
-    """The survey for the rules in force. It is kept until 1% of the register, or 500 documents, have changed."""
-    rules, body = policies.current().rules, KeptSurvey.objects.values_list("body", flat=True).first()
-    if body and (kept := msgspec.json.decode(body, type=Survey)).rules == rules:
-        enough = min(kept.total // 100 + 1, MOST_CHANGES_MISSED)
-        if Revision.objects.filter(number__gt=kept.revision)[:enough].count() < enough:
-            return kept
-    survey = take(rules)
-    KeptSurvey.objects.update_or_create(pk=1, defaults={"body": msgspec.json.encode(survey).decode()})
+def get_current_survey() -> Survey:
+    """The survey for the rules in force, from the cache if that is recent enough."""
+    rules = policies.current().rules
+
+    cached = CachedSurvey.objects.first()
+    if cached is not None:
+        survey = msgspec.json.decode(cached.body, type=Survey)
+        if survey.rules == rules and not _is_outdated(survey):
+            return survey
+
+    survey = take_survey(rules)
+    CachedSurvey.objects.update_or_create(pk=1, defaults={"body": msgspec.json.encode(survey).decode()})
     return survey
 
 
-def take(rules: tuple[Rule, ...]) -> Survey:
-    revision, given = head().revision, 0
-    classes, places = Counter[str](), Counter[tuple[str, str]]()
-    starters = [rule for rule in STARTERS if rule not in rules]
-    catches = {rule: Tally() for rule in (*rules, *starters)}
-    moves = defaultdict[tuple[str, str], Tally](Tally)
-    untracked = defaultdict[str, list[tuple[float, str]]](list)
-    for batch in bulk.batches(revisions.latest_states(), revisions.BATCH):
-        for document in batch:
-            if doc_class := document.given_class:
-                given += doc_class != UNKNOWN_CLASS
-            elif rule := first_match(rules, document):
-                doc_class = rule.doc_class
-                catches[rule].add(document)
-            else:
-                doc_class = UNKNOWN_CLASS
-                places.update(_places(document))
-                if starter := first_match(starters, document):
-                    catches[starter].add(document)
-            classes[doc_class] += 1
-            if doc_class != document.doc_class:
-                moves[document.doc_class, doc_class].add(document)
-            if not document.tracked:
-                untracked[doc_class].append((_staleness(document), document.id))
-        # Cut after each batch, to keep memory flat.
-        untracked.update({name: heapq.nsmallest(SHORTLIST, found) for name, found in untracked.items()})
-    return Survey(
-        at=timezone.now(),
-        revision=revision,
-        rules=rules,
-        classes=dict(classes.most_common()),
-        given=given,
-        caught=[(rule, catches.pop(rule, Tally())) for rule in rules],
-        offered=[(rule, tally) for rule, tally in catches.items() if tally.count],
-        moves=[(*move, tally) for move, tally in moves.items()],
-        places=[(*place, count) for place, count in places.most_common(PLACES)],
-        shortlist={name: [one for _, one in found] for name, found in untracked.items()},
-    )
+def take_survey(rules: tuple[Rule, ...]) -> Survey:
+    revision = head().revision
+    builder = SurveyBuilder(rules)
+    for document in revisions.latest_states():
+        builder.add(document)
+    return builder.build(revision)
 
 
-def _places(document: DocumentState) -> list[tuple[str, str]]:
-    folder, slash, _ = document.path.lstrip("/").partition("/")
-    named = {"space": document.space, "path_prefix": slash and f"{folder}/", "template": document.template}
-    return [place for place in named.items() if place[1]]
+def _is_outdated(survey: Survey) -> bool:
+    """Whether 1% of the register, or 500 documents, have changed since."""
+    limit = min(survey.total // 100 + 1, MAX_CHANGES_MISSED)
+    changes = Revision.objects.filter(number__gt=survey.revision)
+    return changes[:limit].count() == limit
 
 
-def _staleness(document: DocumentState) -> float:
-    return -document.updated_at.toordinal() if document.updated_at else math.inf
+class UntrackedDocument(Struct, frozen=True, order=True, gc=False):
+    """Sorts the last edited first."""
+
+    staleness: float
+    public_id: str
+
+
+class SurveyBuilder:
+    """Counts documents one at a time, in flat memory."""
+
+    def __init__(self, rules: tuple[Rule, ...]) -> None:
+        self.rules = rules
+        self.starter_rules = [rule for rule in STARTER_RULES if rule not in rules]
+
+        self.given = 0
+        self.class_sizes: Counter[str] = Counter()
+        self.matches: dict[Rule, Tally] = defaultdict(Tally)
+        self.moves: dict[tuple[str, str], Tally] = defaultdict(Tally)  # by the old class and the new
+        self.places: Counter[tuple[str, str]] = Counter()  # by the condition and its value
+        self.untracked: dict[str, list[UntrackedDocument]] = defaultdict(list)
+
+    def add(self, document: DocumentState) -> None:
+        doc_class = document.given_class
+        if not doc_class:
+            doc_class = self._match_rules(document)
+        elif doc_class != UNKNOWN_CLASS:
+            self.given += 1
+
+        self.class_sizes[doc_class] += 1
+        if doc_class != document.doc_class:
+            self.moves[document.doc_class, doc_class].add(document)
+        if not document.tracked:
+            self._add_untracked(document, doc_class)
+
+    def build(self, revision: int) -> Survey:
+        # A rule that is listed twice catches nothing the second time.
+        rule_matches = [RuleMatches(rule, self.matches.pop(rule, Tally())) for rule in self.rules]
+        starter_matches = [RuleMatches(rule, self.matches[rule]) for rule in self.starter_rules if rule in self.matches]
+
+        moves = [Move(old_class, new_class, tally) for (old_class, new_class), tally in self.moves.items()]
+        places = [Place(condition, value, count) for (condition, value), count in self.places.most_common(MAX_PLACES)]
+
+        untracked_ids = {}
+        for doc_class, documents in self.untracked.items():
+            last_edited = heapq.nsmallest(MAX_UNTRACKED_PER_CLASS, documents)
+            untracked_ids[doc_class] = [document.public_id for document in last_edited]
+
+        return Survey(
+            at=timezone.now(),
+            revision=revision,
+            rules=self.rules,
+            class_sizes=dict(self.class_sizes.most_common()),
+            given=self.given,
+            rule_matches=rule_matches,
+            starter_matches=starter_matches,
+            moves=moves,
+            places=places,
+            untracked_ids=untracked_ids,
+        )
+
+    def _match_rules(self, document: DocumentState) -> str:
+        """Counts a document that was given no class, and returns its class by the rules."""
+        rule = first_match(self.rules, document)
+        if rule is not None:
+            self.matches[rule].add(document)
+            return rule.doc_class
+
+        self._add_places(document)
+        starter_rule = first_match(self.starter_rules, document)
+        if starter_rule is not None:
+            self.matches[starter_rule].add(document)
+        return UNKNOWN_CLASS
+
+    def _add_places(self, document: DocumentState) -> None:
+        if document.space:
+            self.places["space", document.space] += 1
+
+        folder, slash, _ = document.path.lstrip("/").partition("/")
+        if slash:
+            self.places["path_prefix", f"{folder}/"] += 1
+
+        if document.template:
+            self.places["template", document.template] += 1
+
+    def _add_untracked(self, document: DocumentState, doc_class: str) -> None:
+        staleness = -document.updated_at.toordinal() if document.updated_at else math.inf
+        documents = self.untracked[doc_class]
+        documents.append(UntrackedDocument(staleness, document.id))
+
+        if len(documents) > 2 * MAX_UNTRACKED_PER_CLASS:
+            documents.sort()
+            del documents[MAX_UNTRACKED_PER_CLASS:]

@@ -1,9 +1,9 @@
 from django.urls import path
 
-from attest.triage import audit_page, rules_page, shortlist_page
+from attest.triage.views import audit, rules, shortlist
 
 urlpatterns = [
-    path("triage", rules_page.page, name="class-rules"),
-    path("triage/audit", audit_page.page, name="class-audit"),
-    path("triage/documents", shortlist_page.page, name="documents-that-matter"),
+    path("triage", rules.class_rules, name="class-rules"),
+    path("triage/audit", audit.class_audit, name="class-audit"),
+    path("triage/documents", shortlist.documents_that_matter, name="documents-that-matter"),
 ]

@@ -13,9 +13,9 @@ from attest.documents.models import PolicyVersion
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import writing
-from attest.triage import survey
-from attest.triage.rule_edits import apply_rules, with_rules
-from attest.triage.starters import STARTERS
+from attest.triage.actions.rules import apply_rules, replace_rules
+from attest.triage.starter_rules import STARTER_RULES
+from attest.triage.survey import Example, Place, get_current_survey, take_survey
 from scoring.policy import DEFAULT_TOML, read_policy
 from scoring.rules import Rule, class_by
 from tests import make
@@ -36,7 +36,12 @@ def admin(db):
 
 
 def press(client, page, **fields):
-    return client.post("/triage", page.context["carried"] | fields)
+    return client.post("/triage", page.context["hidden_fields"] | fields)
+
+
+def moves(page):
+    rows = page.context["move_rows"]
+    return [(row.newly_held_back, row.move.old_class, row.move.new_class, row.move.tally.count) for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -90,14 +95,14 @@ def test_a_pattern_that_would_hang_a_backtracking_matcher_is_answered():
     ],
 )
 def test_starter_rules_go_by_what_a_page_is_and_not_by_what_it_mentions(title, doc_class):
-    assert class_by(STARTERS, DocumentState(id="a", title=title)) == doc_class
+    assert class_by(STARTER_RULES, DocumentState(id="a", title=title)) == doc_class
 
 
 def test_starter_rules_hold_back_none_of_the_published_standards(corpora):
     for name in ("peps", "eips"):
         pages = msgspec.json.Decoder(DocumentState).decode_lines((corpora / name / "documents.jsonl").read_bytes())
         assert len(pages) > 700
-        assert not [page.title for page in pages if class_by(STARTERS, page) in ("draft", "meeting_notes")]
+        assert not [page.title for page in pages if class_by(STARTER_RULES, page) in ("draft", "meeting_notes")]
 
 
 @pytest.mark.parametrize(
@@ -114,25 +119,25 @@ def test_starter_rules_hold_back_none_of_the_published_standards(corpora):
 def test_writing_rules_changes_nothing_else_in_a_policy(text, spaces):
     old = read_policy(text)
     rules = (*reversed(old.rules), *(Rule(doc_class="policy", space=space) for space in spaces))
-    assert read_policy(with_rules(text, rules)) == msgspec.structs.replace(old, rules=rules)
-    assert read_policy(with_rules(text, ())) == msgspec.structs.replace(old, rules=())
+    assert read_policy(replace_rules(text, rules)) == msgspec.structs.replace(old, rules=rules)
+    assert read_policy(replace_rules(text, ())) == msgspec.structs.replace(old, rules=())
 
 
 def test_comments_in_the_policy_survive():
     text = '# Ours\nbucket = "week"\n\n[[rules]]\ndoc_class = "runbook"\nspace = "ops"  # asked for by on-call\n'
-    written = with_rules(text, (DRAFTS, OPS))
+    written = replace_rules(text, (DRAFTS, OPS))
     assert written.startswith("# Ours\n")
     assert "# asked for by on-call" in written
 
 
 def test_the_first_match_wins_and_a_given_class_beats_every_rule(admin):
-    seen = survey.take((DRAFTS, OPS))
-    assert [tally.examples for _, tally in seen.caught] == [
-        [("plan", "Draft: failover plan")],
-        [("restart", "Restart the queue")],
+    survey = take_survey((DRAFTS, OPS))
+    assert [matches.tally.examples for matches in survey.rule_matches] == [
+        [Example("plan", "Draft: failover plan")],
+        [Example("restart", "Restart the queue")],
     ]
-    assert (seen.given, seen.unknown, seen.coverage) == (1, 1, 0.75)
-    assert seen.places == [("space", "HR", 1), ("path_prefix", "office/", 1)]
+    assert (survey.given, survey.unknown, survey.coverage) == (1, 1, 0.75)
+    assert survey.places == [Place("space", "HR", 1), Place("path_prefix", "office/", 1)]
 
 
 def test_a_preview_saves_nothing_and_applying_moves_what_it_showed(admin):
@@ -140,7 +145,7 @@ def test_a_preview_saves_nothing_and_applying_moves_what_it_showed(admin):
     starters = [html.unescape(value) for value in re.findall(r'name="starter" value="(.*?)"', page.text)]
     page = press(admin, page, starter=starters)
     page = press(admin, page, save="", doc_class="Runbook", space="ops")
-    assert [(held_back, old, new, tally.count) for held_back, old, new, tally in page.context["moves"]] == [
+    assert moves(page) == [
         (True, "unknown", "draft", 1),
         (False, "unknown", "runbook", 1),
     ]
@@ -155,7 +160,7 @@ def test_a_preview_saves_nothing_and_applying_moves_what_it_showed(admin):
 def test_rules_can_be_reordered_edited_and_removed(admin):
     apply_rules((DRAFTS, OPS), based_on=(), actor=OPERATOR)
     page = press(admin, admin.get("/triage"), earlier="1")
-    assert [move[1:3] for move in page.context["moves"]] == [("draft", "runbook")]
+    assert [move[1:3] for move in moves(page)] == [("draft", "runbook")]
     page = press(admin, page, edit="0")
     page = press(admin, page, **page.context["form"].initial | {"save": "", "space": "hr"})
     press(admin, press(admin, page, remove="1"), apply="")
@@ -210,13 +215,13 @@ def test_another_admins_changes_are_never_overwritten(admin):
 
 def test_the_register_is_surveyed_again_only_when_the_rules_or_one_document_in_a_hundred_have_changed(db):
     make.documents(*(DocumentState(id=f"page-{number}") for number in range(200)))
-    first = survey.current()
+    first = get_current_survey()
     make.documents(DocumentState(id="a"), DocumentState(id="b"))
-    assert survey.current() == first
+    assert get_current_survey() == first
     make.document("c", space="ops")
-    assert survey.current().total == 203
+    assert get_current_survey().total == 203
     apply_rules((OPS,), based_on=(), actor=OPERATOR)
-    assert survey.current().by_rules == 1
+    assert get_current_survey().by_rules == 1
 
 
 @pytest.mark.parametrize("path", ["/triage", "/triage/audit", "/triage/documents"])
@@ -226,3 +231,9 @@ def test_the_pages_are_for_admins_and_say_what_to_do_when_empty(db, path):
     admin = make.signed_in(make.admin())
     assert "Add a source" in admin.get(path).text
     assert admin.post(f"{path}?class=%00", {"rules": "{"}).status_code == 400
+
+
+def test_the_survey_holds_the_last_edited_of_a_large_class(db, monkeypatch):
+    monkeypatch.setattr("attest.triage.survey.MAX_UNTRACKED_PER_CLASS", 2)
+    make.documents(*(DocumentState(id=f"aged-{days}", updated_at=make.ago(days)) for days in (5, 1, 9, 7, 8, 6, 3)))
+    assert take_survey(()).untracked_ids == {"unknown": ["aged-1", "aged-3"]}

@@ -8,7 +8,7 @@ from scoring.rules import Rule
 
 DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
 
-STARTERS = (
+STARTER_RULES = (
     Rule(doc_class="draft", title_pattern=r"^(draft|wip)(:| [-–—] )|[\[(](draft|wip|work in progress)[\])]"),
     Rule(doc_class="draft", path_prefix="drafts/"),
     Rule(doc_class="draft", path_prefix="_drafts/"),
