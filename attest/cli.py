@@ -50,13 +50,13 @@ SUBCOMMANDS = {
     ),
     "backup": Subcommand("attest.backups.commands:backup", "Write everything to one file.", Needs.DJANGO),
     "restore": Subcommand("attest.backups.commands:restore", "Load a backup into an empty database."),
-    "policy": Subcommand("attest.policy.commands:policy", "Show, check or apply the scoring policy."),
-    "shadow": Subcommand("attest.policy.commands:shadow", "Compare two policies on recorded result lists."),
-    "evaluate": Subcommand("attest.policy.commands:evaluate", "Measure ranking quality for each class."),
-    "fit": Subcommand("attest.policy.commands:fit", "Estimate half-lives from an engagement log."),
-    "why": Subcommand("attest.policy.commands:why", "Explain why one document ranks above another."),
+    "policy": Subcommand("attest.policy.commands.policy:policy", "Show, check or apply the scoring policy."),
+    "shadow": Subcommand("attest.policy.commands.comparisons:shadow", "Compare two policies on recorded result lists."),
+    "evaluate": Subcommand("attest.policy.commands.comparisons:evaluate", "Measure ranking quality for each class."),
+    "fit": Subcommand("attest.policy.commands.fit:fit", "Estimate half-lives from an engagement log."),
+    "why": Subcommand("attest.policy.commands.why:why", "Explain why one document ranks above another."),
     "simulate": Subcommand(
-        "attest.policy.simulate:simulate", "Write an invented corpus and logs to try tuning on.", Needs.NOTHING
+        "attest.policy.commands.simulate:simulate", "Write an invented corpus and logs to try tuning on.", Needs.NOTHING
     ),
 }
 

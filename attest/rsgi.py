@@ -10,7 +10,7 @@ from granian.rsgi import RSGIReadError, Scope
 django.setup()
 
 from attest.bridge import handler, limits, stats
-from attest.policy import trials
+from attest.policy import live_shadow
 from attest.retrieval import fast_path, usage_counts
 from attest.retrieval.cache import cache
 
@@ -40,4 +40,4 @@ async def application(scope: Scope, protocol: Any) -> None:
 # While a page or an export keeps the interpreter busy, a retriever's request waits this long for each turn.
 sys.setswitchinterval(0.001)
 cache.start_following()
-usage_counts.start_saving(observe=trials.observe)
+usage_counts.start_saving(observe=live_shadow.observe)

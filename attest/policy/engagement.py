@@ -1,18 +1,25 @@
-"""Reads an engagement log: a table with a row for each click, citation or other sign that a document was of use."""
+"""What `attest fit` works on: an engagement log, and the days on which each document was edited.
 
+The log is a table with a row for each click, citation or other sign that a document was of use.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from django.conf import settings
 
+from attest.core.clock import clock
 from attest.core.errors import Refused
+from attest.documents import revisions
 from attest.imports.readers import dates
 from attest.imports.readers.cells import format_cell, normalize_words
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.table_files import read_table
 from attest.imports.readers.tables import Table
-from scoring.analysis.fit import Engagement
+from attest.retrieval import stored
+from scoring.analysis.fit import Engagement, Page
 from scoring.snapshot import Snapshot
 
 HEADINGS = {
@@ -23,33 +30,70 @@ HEADINGS = {
 }
 
 
-def read(
-    path: Path, live: Snapshot, date_order: dates.DateOrder | None = None, encoding: str | None = None
+def read_engagements(
+    path: Path, snapshot: Snapshot, date_order: dates.DateOrder | None = None, encoding: str | None = None
 ) -> Iterator[Engagement]:
     table = read_table(path, encoding=encoding)
     if table.problems:
         raise Refused(f"{table.problems[0]} A fit needs the whole log, so mend or remove that row.")
-    columns = _columns(table)
-    moments = {row[columns["at"]] for row in table.rows}
-    order = ReadOptions(zone=settings.ZONE, date_order=date_order).choose_date_order("at", moments)
-    profile_for = lru_cache(4096)(live.policy.profile_for)
+    columns = _find_columns(table)
+
+    date_cells = {row[columns["at"]] for row in table.rows}
+    options = ReadOptions(zone=settings.ZONE, date_order=date_order)
+    date_order = options.choose_date_order("at", date_cells)
+
+    # A log repeats its queries, and each is matched against every profile's patterns.
+    profile_for = lru_cache(maxsize=4096)(snapshot.policy.profile_for)
+
     for line, row in zip(table.lines, table.rows, strict=True):
         cells = {field: format_cell(row[index]).strip() for field, index in columns.items()}
         try:
-            day = dates.parse_date(cells["at"], settings.ZONE, order).astimezone(settings.ZONE).date()
+            moment = dates.parse_date(cells["at"], settings.ZONE, date_order)
         except Refused as error:
             raise Refused(f"{table.name}: line {line}: {cells['at'][:80]!r}: {error}") from None
-        profile = cells.get("profile") or profile_for(cells.get("query"))
-        yield Engagement(live.index.resolve(cells["id"]) or "", day, profile)
+
+        yield Engagement(
+            document=snapshot.index.resolve(cells["id"]) or "",
+            day=moment.astimezone(settings.ZONE).date(),
+            profile=cells.get("profile") or profile_for(cells.get("query")),
+        )
 
 
-def _columns(table: Table) -> dict[str, int]:
+def load_dated_pages(snapshot: Snapshot) -> dict[str, Page]:
+    """Each document with every edit that an import has seen. Reranking offers no retired ones, so they are left out."""
+    edit_days = _load_edit_days(snapshot.revision)
+
+    pages = {}
+    for facts in snapshot.index.documents.values():
+        if facts.id in edit_days and not facts.retired:
+            pages[facts.id] = Page(doc_class=facts.doc_class, edits=tuple(sorted(edit_days[facts.id])))
+    return pages
+
+
+def _find_columns(table: Table) -> dict[str, int]:
     """Each field takes the first of its headings that the table has."""
-    headers, columns = [normalize_words(header) for header in table.headers], dict[str, int]()
+    headers = [normalize_words(header) for header in table.headers]
+
+    columns = {}
     for field, headings in HEADINGS.items():
-        if present := [heading for heading in headings if heading in headers]:
+        present = [heading for heading in headings if heading in headers]
+        if present:
             columns[field] = headers.index(present[0])
-    if not (table.rows and "id" in columns and "at" in columns):
+
+    if not table.rows or "id" not in columns or "at" not in columns:
         found = ", ".join(table.headers)[:300]
         raise Refused(f"{table.name} needs rows under the columns “id” and “at”. Its header seems to be: {found}")
     return columns
+
+
+def _load_edit_days(revision: int) -> dict[str, set[int]]:
+    """For each public id, the ordinal of every day that its `updated_at` has held up to this revision."""
+    now = clock()
+    edit_days = defaultdict(set)
+    for public_id, state_json in revisions.changes(0, revision):
+        if not state_json:  # a deletion
+            continue
+        updated_at = stored.decode(state_json).updated_at
+        if updated_at is not None:
+            edit_days[public_id].add(now.local(updated_at).toordinal())
+    return edit_days

@@ -1,109 +1,87 @@
-"""What a policy says, and what putting it in force would change."""
+"""What putting a policy in force would change: in its text, and in the register."""
 
-import math
-from collections.abc import Mapping
-from datetime import timedelta
+from collections.abc import Iterator
 from difflib import unified_diff
 
-from msgspec.structs import replace
-
-from attest.core.charts import Series, line_chart
 from attest.core.clock import clock
 from attest.core.plurals import count_of
 from attest.documents import policies, revisions, storage
 from attest.policy.sections import Section
-from scoring.analysis.movers import find_movers
-from scoring.curves import Curve
-from scoring.factor import factor
+from scoring.analysis.movers import Movers, find_movers
 from scoring.facts import Facts
-from scoring.policy import Policy, Profile
+from scoring.policy import Policy
 
-MOST_CURVES, STEPS, LONGEST_AGE = 12, 60, 36_500
-
-
-def curves(policy: Policy, profile: Profile) -> list[Section]:
-    """The lines are the factors of made-up documents, so they are drawn by the code that serves."""
-    terms = {name: term for name in profile.classes if (term := profile.class_term(name))}
-    if profile.every_class:
-        terms["any other class" if terms else "every class"] = profile.every_class
-    sections, states = [], profile.states
-    if terms:
-        days = 3 * max(term.plateau + term.span for term in terms.values())
-        pages = {name: Facts(id="", doc_class=name) for name in list(terms)[:MOST_CURVES]}
-        chart = _chart(policy, profile, pages, "updated_at", days, "Days since the last edit")
-        header = "Class", "Half-life", "Mean lifetime", "Plateau", "Shape"
-        rows = [(name, *_lengths(term), term.shape) for name, term in terms.items()]
-        sections.append(Section("Documents with no review", "Lengths are in days.", header, rows, picture=chart))
-    if profile.attestation.enabled:
-        approved = Facts(id="", approval_state="approved")
-        pages = {f"due in {due}": replace(approved, review_interval=due) for due in ("3 months", "6 months", "1 year")}
-        chart = _chart(policy, profile, pages, "reviewed_at", 1095, "Days since the review")
-        sections.append(Section("Reviewed documents", "A class with a larger boost keeps its own.", picture=chart))
-    note = f"Retired: {states.retired:g}. Draft: {states.draft:g}. Needs changes: at most {states.needs_changes:g}."
-    return [*sections, Section("States", note if states.enabled else "This profile ignores them.")]
+DIFF_HEADER_LINES = 3  # the two file names, and the first hunk's position
 
 
-def effect(policy: Policy) -> list[Section]:
-    """Whose factors, classes and due dates would move today."""
-    old = policies.current()
-    pairs = (
-        (one, storage.derive(one, policy) if policy.rules != old.rules else one) for one in revisions.latest_states()
-    )
-    moved = find_movers(() if policy == old else pairs, old, policy, clock())
-    also = [
-        f"Requests for the profile {name} would be refused." for name in old.profiles if name not in policy.profiles
-    ]
-    if moved.reclassed:
-        also.append(f"{_documents(moved.reclassed)} would change class.")
-    if moved.rescheduled:
-        also.append(f"{_documents(moved.rescheduled)} would be due for review on another day.")
-    besides = [Section("What else changes", " ".join(also))] if also else []
-    if not moved.largest:
-        return [Section("Whose factors move", "No factor would move today."), *besides]
-    groups = sorted(moved.rising | moved.falling)
-    counts = [(*group, f"{moved.rising[group]:,}", f"{moved.falling[group]:,}") for group in groups]
-    note = f"Of {_documents(moved.documents)}, by their present class."
-    largest = [(move.id, move.profile, f"{move.before:.3f}", f"{move.after:.3f}") for move in moved.largest]
-    return [
-        Section("Whose factors move", note, ("Profile", "Class", "Rise", "Fall"), counts, 2),
-        Section("The largest moves", "", ("Document", "Profile", "Now", "Then"), largest, 2),
-        *besides,
-    ]
-
-
-def difference(old: str, new: str) -> list[str]:
+def diff_policies(old_text: str, new_text: str) -> list[str]:
     """The changed lines, with one on each side."""
-    lines = list(unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))
-    return [" …" if line.startswith("@@") else line for line in lines[3:] if line != " "]
+    diff = list(unified_diff(old_text.splitlines(), new_text.splitlines(), n=1, lineterm=""))
+
+    lines = []
+    for line in diff[DIFF_HEADER_LINES:]:
+        if line.startswith("@@"):
+            lines.append(" …")
+        elif line != " ":
+            lines.append(line)
+    return lines
 
 
-def _documents(count: int) -> str:
-    return count_of(count, "document")
+def describe_effect(new: Policy) -> list[Section]:
+    """Tells whose factors, classes and due dates would move today."""
+    old = policies.current()
+    movers = Movers()
+    if new != old:
+        movers = find_movers(_class_both_ways(old, new), old, new, clock())
+
+    if movers.largest:
+        sections = [_describe_counts(movers), _describe_largest_moves(movers)]
+    else:
+        sections = [Section("Whose factors move", "No factor would move today.")]
+
+    other_changes = _list_other_changes(movers, old, new)
+    if other_changes:
+        sections.append(Section("What else changes", " ".join(other_changes)))
+    return sections
 
 
-def _lengths(curve: Curve) -> list[str]:
-    """A mean lifetime is that of an exponential; other shapes have only the distance at which they halve."""
-    left = curve.value_at_scale
-    halvings = math.log(0.5) / math.log(left)
-    spans_to_half = {"exponential": halvings, "gaussian": halvings**0.5, "linear": 0.5 / (1 - left)}
-    half_life = curve.span * spans_to_half[curve.shape]
-    lifetime = _days(half_life / math.log(2)) if curve.shape == "exponential" else "–"
-    return [_days(half_life), lifetime, _days(curve.plateau)]
+def _class_both_ways(old: Policy, new: Policy) -> Iterator[tuple[Facts, Facts]]:
+    """Yields each document as the old policy classes it, and as the new one does."""
+    rules_differ = new.rules != old.rules
+    for state in revisions.latest_states():
+        if rules_differ:
+            yield state, storage.derive(state, new)
+        else:
+            yield state, state
 
 
-def _days(days: float) -> str:
-    return f"{days:,.0f}" if days >= 10 else f"{days:.2g}"
+def _describe_counts(movers: Movers) -> Section:
+    rows = []
+    for profile, doc_class in sorted(movers.rising | movers.falling):
+        rising = movers.rising[profile, doc_class]
+        falling = movers.falling[profile, doc_class]
+        rows.append((profile, doc_class, f"{rising:,}", f"{falling:,}"))
+
+    return Section(
+        "Whose factors move",
+        note=f"Of {count_of(movers.documents, 'document')}, by their present class.",
+        header=("Profile", "Class", "Rise", "Fall"),
+        rows=rows,
+        text_columns=2,
+    )
 
 
-def _chart(policy: Policy, profile: Profile, pages: Mapping[str, Facts], field: str, days: float, label: str) -> str:
-    now = clock()
-    ages = sorted({round(min(max(days, 14), LONGEST_AGE) * step / STEPS) for step in range(STEPS + 1)})
+def _describe_largest_moves(movers: Movers) -> Section:
+    rows = [(move.id, move.profile, f"{move.before:.3f}", f"{move.after:.3f}") for move in movers.largest]
+    return Section("The largest moves", header=("Document", "Profile", "Now", "Then"), rows=rows, text_columns=2)
 
-    def at(page: Facts, age: int) -> float:
-        return factor(replace(page, **{field: now.now - timedelta(age)}), policy, profile, now)
 
-    series = [
-        Series(name, [(age, at(page, age)) for age in ages], "line" if number < MOST_CURVES / 2 else "dashed")
-        for number, (name, page) in enumerate(pages.items())
-    ]
-    return line_chart(f"The factor by {label.lower()}", series, y_text="{:.2f}".format, x_label=label)
+def _list_other_changes(movers: Movers, old: Policy, new: Policy) -> list[str]:
+    removed_profiles = [name for name in old.profiles if name not in new.profiles]
+    sentences = [f"Requests for the profile {name} would be refused." for name in removed_profiles]
+
+    if movers.reclassed:
+        sentences.append(f"{count_of(movers.reclassed, 'document')} would change class.")
+    if movers.rescheduled:
+        sentences.append(f"{count_of(movers.rescheduled, 'document')} would be due for review on another day.")
+    return sentences

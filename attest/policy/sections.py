@@ -7,37 +7,55 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.template.loader import render_to_string
 
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+COLUMN_GAP = "  "
+
 
 @dataclass(frozen=True)
 class Section:
-    """The first `labels` columns hold text and the others numbers. `picture` is drawn in HTML only."""
-
     title: str
     note: str = ""
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
-    labels: int = 1
-    picture: str = ""
+    text_columns: int = 1  # the columns after these hold numbers, and are aligned to the right
+    chart: str = ""  # shown in HTML only
 
 
-def as_html(title: str, sections: Sequence[Section]) -> str:
-    """A page that stands alone."""
+def render_html(title: str, sections: Sequence[Section]) -> str:
+    """Renders a page that stands alone."""
     style = (settings.PACKAGE / "static/attest.css").read_text("utf-8")
-    return render_to_string("tuning/report.html", {"title": title, "sections": sections, "style": style})
+    return render_to_string("policy/report.html", {"title": title, "sections": sections, "style": style})
 
 
-def as_text(sections: Sequence[Section]) -> str:
-    parts = [(one.title, one.note, _table(one) if one.rows else "") for one in sections]
-    return "\n\n".join("\n".join(filter(None, [_tame(title), _tame(note), table])) for title, note, table in parts)
+def render_text(sections: Sequence[Section]) -> str:
+    return "\n\n".join(_render_section(section) for section in sections)
 
 
-def _table(section: Section) -> str:
-    rows = [[_tame(cell) for cell in row] for row in (section.header, *section.rows)]
+def _render_section(section: Section) -> str:
+    lines = [_escape_controls(section.title)]
+    if section.note:
+        lines.append(_escape_controls(section.note))
+    if section.rows:
+        lines.extend(_render_table(section))
+    return "\n".join(lines)
+
+
+def _render_table(section: Section) -> list[str]:
+    rows = []
+    for row in [section.header, *section.rows]:
+        rows.append([_escape_controls(cell) for cell in row])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "".join(f"  {{:{'<' if n < section.labels else '>'}{width}}}" for n, width in enumerate(widths))
-    return "\n".join(layout.format(*row).rstrip() for row in rows)
+
+    lines = []
+    for row in rows:
+        line = ""
+        for column, cell in enumerate(row):
+            align = str.ljust if column < section.text_columns else str.rjust
+            line += COLUMN_GAP + align(cell, widths[column])
+        lines.append(line.rstrip())
+    return lines
 
 
-def _tame(text: str) -> str:
+def _escape_controls(text: str) -> str:
     """Ids and queries come from outside, and must not steer a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
+    return CONTROL_CHARACTER.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -1,12 +1,12 @@
 from django.urls import path
 
-from attest.policy import instrument_pages, policy_pages
+from attest.policy.views import editor, shadow, versions, why
 
 urlpatterns = [
-    path("policy", policy_pages.in_force, name="policy"),
-    path("policy/edit", policy_pages.edit, name="edit-policy"),
-    path("policy/curves", policy_pages.drawn, name="policy-curves"),
-    path("policy/versions", policy_pages.versions, name="policy-versions"),
-    path("policy/shadow", instrument_pages.shadow, name="live-shadow"),
-    path("policy/why", instrument_pages.why, name="why"),
+    path("policy", versions.policy_in_force, name="policy"),
+    path("policy/edit", editor.edit_policy, name="edit-policy"),
+    path("policy/curves", editor.preview_curves, name="policy-curves"),
+    path("policy/versions", versions.list_versions, name="policy-versions"),
+    path("policy/shadow", shadow.live_shadow, name="live-shadow"),
+    path("policy/why", why.explain_order, name="why"),
 ]

@@ -28,6 +28,7 @@ SUCCESSORS = {
     "reminders_question": ["reminders_reviewrequest"],
     "sources_match": ["sources_ownermatch"],
     "sources_run": ["sources_sourcerun"],
+    "tuning_trial": ["tuning_liveshadow"],
 }
 
 

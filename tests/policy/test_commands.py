@@ -6,10 +6,11 @@ from django.utils import timezone
 from attest.cli import main
 from attest.documents import policies
 from attest.documents.models import PolicyVersion
-from attest.policy.inputs import dated_pages
+from attest.policy.engagement import load_dated_pages
 from attest.retrieval import stored
 from scoring.policy import DEFAULT_TOML
 from tests import make
+from tests.services import Site
 
 
 def test_showing_and_applying_makes_no_new_version(attest):
@@ -105,7 +106,14 @@ def test_fit_knows_every_edit_and_offers_no_retired_or_undated_document(db):
         make.document("edited", updated_at=make.ago(days))
     make.document("retired", updated_at=make.ago(1), approval_state="retired")
     make.document("undated")
-    pages = dated_pages(stored.load())
+    pages = load_dated_pages(stored.load())
     assert {id: page.edits for id, page in pages.items()} == {
         "edited": (make.ago(30).toordinal(), make.ago(2).toordinal())
     }
+
+
+def test_simulate_needs_no_database(tmp_path):
+    with Site(tmp_path) as site:
+        site.run("simulate", tmp_path / "sim", "--pages", 1000, "--queries", 3000)
+    assert (tmp_path / "sim/engagement.csv").read_text().startswith("id,at\n")
+    assert not (tmp_path / "data").exists()

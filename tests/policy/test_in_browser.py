@@ -2,7 +2,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from attest.documents import policies
-from attest.policy import trials
+from attest.policy import live_shadow
 from attest.retrieval import usage_counts
 from scoring.policy import DEFAULT_TOML
 from tests import make
@@ -36,12 +36,12 @@ def test_an_admin_edits_shadows_applies_and_rolls_back(visit, pair):
     expect(page.get_by_role("row", name="proposal default 0.700 1.050")).to_be_visible()
     check(page)
     press(page, "Shadow it first")
-    usage_counts.save(trials.observe)
+    usage_counts.save(live_shadow.observe)
     press(page, "Start")
     make.api("factors:read").post(
         "/api/v1/rerank", {"results": [pair[0], pair[1] | {"score": 9.9}]}, "application/json"
     )
-    usage_counts.save(trials.observe)
+    usage_counts.save(live_shadow.observe)
     press(page, "Stop now")
     expect(page.get_by_role("row", name="security_standard draft 1")).to_be_visible()
     check(page)

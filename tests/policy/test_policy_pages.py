@@ -20,8 +20,12 @@ def submit(client, policy, button="preview", revision=0):
     return client.post("/policy/edit", {"policy": policy, "revision": revision, "comment": "Why", button: ""})
 
 
-def rows(response, name, section=0):
-    return response.context[name][section].rows
+def curve_rows(response):
+    return response.context["curves"].sections[0].rows
+
+
+def effect_rows(response, section=0):
+    return response.context["effect"][section].rows
 
 
 def test_auditors_look_admins_change_and_members_do_neither():
@@ -34,16 +38,14 @@ def test_auditors_look_admins_change_and_members_do_neither():
 
 
 def test_half_life_and_mean_lifetime_stand_side_by_side(admin):
-    assert ("runbook", "365", "527", "0", "exponential") in rows(admin.get("/policy"), "curves")
-    assert rows(admin.get("/policy?profile=global_boost"), "curves") == [
-        ("every class", "253", "365", "0", "exponential")
-    ]
+    assert ("runbook", "365", "527", "0", "exponential") in curve_rows(admin.get("/policy"))
+    assert curve_rows(admin.get("/policy?profile=global_boost")) == [("every class", "253", "365", "0", "exponential")]
 
 
 @pytest.mark.parametrize(("shape", "half_life"), [("exponential", "50"), ("gaussian", "71"), ("linear", "67")])
 def test_a_curve_given_by_its_scale_shows_where_it_halves(admin, shape, half_life):
     text = f"classes.api_reference = {{ shape = '{shape}', scale = 100, value_at_scale = 0.25 }}"
-    assert rows(admin.post("/policy/curves", {"policy": text}), "curves")[0][1] == half_life
+    assert curve_rows(admin.post("/policy/curves", {"policy": text}))[0][1] == half_life
 
 
 def test_a_preview_shows_whose_factors_move_and_saves_nothing(admin):
@@ -52,8 +54,8 @@ def test_a_preview_shows_whose_factors_move_and_saves_nothing(admin):
     make.document("still", updated_at=make.ago(0))
     text = "classes.pricing.max_boost = 0.4\n[[rules]]\ndoc_class = 'meeting_notes'\ntitle_pattern = 'sync'"
     response = submit(admin, text)
-    assert rows(response, "effect") == [("default", "pricing", "1", "0"), ("default", "unknown", "0", "1")]
-    assert rows(response, "effect", 1) == [
+    assert effect_rows(response) == [("default", "pricing", "1", "0"), ("default", "unknown", "0", "1")]
+    assert effect_rows(response, 1) == [
         ("notes", "default", "1.000", "0.800"),
         ("prices", "default", "1.300", "1.400"),
     ]
@@ -64,7 +66,7 @@ def test_a_preview_covers_other_profiles_and_review_intervals(admin):
     make.lapsed()
     make.document("page", updated_at=make.ago(100))
     response = submit(admin, "review.interval = '1 month'\nprofiles.recent.every_class.half_life = 90")
-    assert rows(response, "effect") == [("default", "unknown", "0", "1"), ("recent", "unknown", "1", "0")]
+    assert effect_rows(response) == [("default", "unknown", "0", "1"), ("recent", "unknown", "1", "0")]
 
 
 def test_a_preview_warns_of_a_profile_that_would_go(admin):
@@ -97,7 +99,7 @@ def test_every_version_is_compared_with_the_one_before_also_across_pages(admin, 
         apply_policy(f"attestation.plateau = {number}", actor=OPERATOR)
     with django_assert_max_num_queries(12):
         changes = admin.get("/policy/versions").context["changes"]
-    assert changes[-1][1] == ["-attestation.plateau = 2", "+attestation.plateau = 3"]
+    assert changes[-1]["diff"] == ["-attestation.plateau = 2", "+attestation.plateau = 3"]
     assert "Roll back to the shipped policy" in admin.get("/policy/versions?page=2").text
 
 

@@ -1,0 +1,1 @@
+"""Turns each result of `scoring.analysis` into the sections of a report."""

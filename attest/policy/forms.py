@@ -1,0 +1,55 @@
+from typing import Any
+
+from django import forms
+
+from attest.documents import policies
+from scoring.keys import MAX_KEY_LENGTH
+from scoring.policy import DEFAULT_PROFILE
+from scoring.rerank import KINDS, MAX_STRENGTH
+
+MAX_SHADOW_HOURS = 24 * 30
+
+
+def _list_profile_choices() -> list[tuple[str, str]]:
+    return [(name, f"The profile {name}, for every query") for name in policies.current().profiles]
+
+
+class PolicyForm(forms.Form):
+    policy = forms.CharField(
+        label="Policy, as TOML",
+        strip=False,
+        help_text="A key that you leave out keeps its shipped value.",
+        widget=forms.Textarea({"class": "code", "rows": 30, "spellcheck": "false"}),
+    )
+    comment = forms.CharField(label="Why it changes", max_length=500, required=False)
+    revision = forms.IntegerField(min_value=0, widget=forms.HiddenInput)  # at which the edit began
+
+    def set_revision(self, revision: int) -> None:
+        """Changes the revision that a bound form sends when it is submitted again."""
+        self.data = {**dict(self.data.items()), "revision": revision}
+
+
+class ShadowForm(forms.Form):
+    """The candidate is the text that the editor sent, if any, and otherwise one of the profiles in force."""
+
+    policy = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
+    profile = forms.ChoiceField(label="Candidate", choices=_list_profile_choices)
+    hours = forms.IntegerField(label="Hours to run", min_value=1, max_value=MAX_SHADOW_HOURS, initial=24)
+
+    def __init__(self, data: Any, *, edited_policy: str) -> None:
+        super().__init__(data, initial={"policy": edited_policy})
+        if edited_policy:
+            del self.fields["profile"]
+
+
+class WhyForm(forms.Form):
+    a = forms.CharField(label="Document A", help_text="An id, a URL or a chunk’s key.", max_length=MAX_KEY_LENGTH)
+    b = forms.CharField(label="Document B", max_length=MAX_KEY_LENGTH)
+    at = forms.CharField(label="When", help_text="Such as 2026-03-01 09:14. Empty means now.", required=False)
+    profile = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "profiles", "placeholder": DEFAULT_PROFILE})
+    )
+    score_kind = forms.ChoiceField(choices=[(kind, kind) for kind in KINDS], required=False)
+    strength = forms.FloatField(
+        min_value=0, max_value=MAX_STRENGTH, required=False, help_text="Empty means the score kind’s own."
+    )
