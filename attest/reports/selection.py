@@ -64,8 +64,12 @@ class Selection:
         return self._log_entries().filter(self._is_in_period("at"))
 
     def review_entries(self) -> LogEntryQuerySet:
-        """The events of the reviews that were made in the period. An imported one was recorded later than that."""
-        return self._log_entries().filter(self._is_in_period("review__reviewed_at"), kind="review")
+        """The events of the reviews that were made in the period. An imported one was recorded later than that.
+
+        Read them in one query: for each batch of positions, PostgreSQL would scan the whole `Review` table.
+        """
+        made_in_period = self._is_in_period("review__reviewed_at")
+        return self._log_entries().filter(made_in_period, kind="review").order_by("position")
 
     def withdrawn_reviews(self) -> set[int]:
         """The positions of the reviews that had been withdrawn by this length of the log, whoever owned them then."""

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from attest.documents.outcomes import CONFIRMING
-from attest.history import events, reading
+from attest.history import events
 from attest.history.events import Event
 from attest.reports.selection import Selection
 
@@ -45,32 +45,31 @@ class StrengthRow(ReviewRow, frozen=True):
 
 def read_timing_rows(selection: Selection) -> Iterator[TimingRow]:
     withdrawn = selection.withdrawn_reviews()
-    for batch in reading.batches(selection.review_entries()):
-        for body, reviewer in batch.values_list("body", "review__reviewer"):
-            event = events.decode(body)
-            fields = _shared_fields(event, reviewer, selection)
-            reviewed_on = fields["reviewed_on"]
+    reviews = selection.review_entries().values_list("body", "review__reviewer")
+    for body, reviewer in reviews.iterator():
+        event = events.decode(body)
+        fields = _shared_fields(event, reviewer, selection)
+        reviewed_on = fields["reviewed_on"]
 
-            timing = "withdrawn" if event.position in withdrawn else _judge_timing(event, reviewed_on)
-            days_late = (reviewed_on - event.due_on).days if timing == "late" else None
-            yield TimingRow(**fields, due_on=event.due_on, timing=timing, days_late=days_late)
+        timing = "withdrawn" if event.position in withdrawn else _judge_timing(event, reviewed_on)
+        days_late = (reviewed_on - event.due_on).days if timing == "late" else None
+        yield TimingRow(**fields, due_on=event.due_on, timing=timing, days_late=days_late)
 
 
 def read_strength_rows(selection: Selection) -> Iterator[StrengthRow]:
     withdrawn = selection.withdrawn_reviews()
-    for batch in reading.batches(selection.review_entries()):
-        reviews = batch.values_list("body", "review__reviewer", "review__document__version")
-        for body, reviewer, present_version in reviews:
-            event = events.decode(body)
-            versions_are_known = bool(event.version and present_version)
-            yield StrengthRow(
-                **_shared_fields(event, reviewer, selection),
-                bulk=event.bulk,
-                by_email_link=event.via == "email_link",
-                imported=event.via == "import",
-                changed_since=versions_are_known and event.version != present_version,
-                withdrawn=event.position in withdrawn,
-            )
+    reviews = selection.review_entries().values_list("body", "review__reviewer", "review__document__version")
+    for body, reviewer, present_version in reviews.iterator():
+        event = events.decode(body)
+        versions_are_known = bool(event.version and present_version)
+        yield StrengthRow(
+            **_shared_fields(event, reviewer, selection),
+            bulk=event.bulk,
+            by_email_link=event.via == "email_link",
+            imported=event.via == "import",
+            changed_since=versions_are_known and event.version != present_version,
+            withdrawn=event.position in withdrawn,
+        )
 
 
 def _shared_fields(event: Event, reviewer: str | None, selection: Selection) -> dict[str, Any]:
