@@ -69,6 +69,8 @@ def behind_the_guards(*statements):
             cursor.execute(f"DROP TRIGGER {name}{on_table}")
         for statement in statements:
             cursor.execute(statement)
+    # PostgreSQL alters no table while checks of foreign keys to it are still deferred.
+    connection.check_constraints()
     guards.install(connection)
 
 

@@ -1,26 +1,16 @@
-"""The dashboard's figures. They are about the documents in force: tracked, and neither a draft nor retired."""
+"""The dashboard's figures. They are about the documents in force: tracked, and neither a draft nor retired.
+
+Everyone may see those. tests/reports/test_dashboard.py holds that to `permissions.visible_to`.
+"""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.db.models import Count, F, Sum
 
-from attest.accounts.models import Person
-from attest.documents import permissions
 from attest.documents.models import Document, DocumentQuerySet, Traffic, has_status
 
 TRAFFIC_DAYS = 30
-
-
-@dataclass(frozen=True)
-class Totals:
-    total: int
-    current: int  # includes those that are due soon
-    lapsed: int
-
-    @property
-    def current_share(self) -> float:
-        return self.current / self.total if self.total else 0
 
 
 @dataclass(frozen=True)
@@ -29,21 +19,13 @@ class Group:
 
     name: str | None
     total: int
-    current: int
+    current: int  # includes those that are due soon
 
 
-def count_totals(today: date) -> Totals:
-    counts = _in_force().aggregate(
-        total=Count("pk"),
-        current=_count_current(today),
-        lapsed=Count("pk", filter=has_status("lapsed", today)),
-    )
-    return Totals(**counts)
-
-
-def find_groups_most_behind(field: str, today: date, limit: int) -> list[Group]:
+def count_by(field: str, today: date, limit: int | None = None) -> list[Group]:
     """Groups the documents by a field. The groups with the most that are not current come first."""
-    groups = _in_force().values(name=F(field)).annotate(total=Count("pk"), current=_count_current(today))
+    is_current = has_status("current", today) | has_status("due_soon", today)
+    groups = _in_force().values(name=F(field)).annotate(total=Count("pk"), current=Count("pk", filter=is_current))
     groups = groups.order_by(F("current") - F("total"), F("name").asc(nulls_first=True))
     return [Group(**group) for group in groups[:limit]]
 
@@ -60,8 +42,8 @@ def count_due_by_week(today: date, weeks: int) -> dict[date, int]:
     return counts
 
 
-def find_most_retrieved_lapsed(person: Person, today: date, limit: int) -> list[Document]:
-    lapsed = permissions.visible_to(person).with_status("lapsed", today)
+def find_most_retrieved_lapsed(today: date, limit: int) -> list[Document]:
+    lapsed = Document.objects.with_status("lapsed", today)
     retrieved = lapsed.filter(usage__count__gt=0).select_related("usage")
     return list(retrieved.order_by("-usage__count")[:limit])
 
@@ -77,7 +59,3 @@ def measure_match_rate(today: date) -> float | None:
 
 def _in_force() -> DocumentQuerySet:
     return Document.objects.live().exclude(base_status="draft")
-
-
-def _count_current(today: date) -> Count:
-    return Count("pk", filter=has_status("current", today) | has_status("due_soon", today))

@@ -1,5 +1,7 @@
 import re
 from datetime import date, timedelta
+from itertools import product
+from typing import get_args
 
 import pytest
 from django.db import connection
@@ -8,8 +10,10 @@ from django.test.utils import CaptureQueriesContext
 from attest.core.clock import clock
 from attest.documents import permissions
 from attest.documents.models import Document, Traffic
+from attest.documents.state import DocumentState
 from attest.reports import dashboard
-from attest.reports.dashboard import Group, Totals
+from attest.reports.dashboard import Group
+from scoring.facts import ApprovalState
 from tests import make
 
 pytestmark = pytest.mark.django_db
@@ -32,6 +36,26 @@ def test_a_member_is_shown_nothing_of_a_document_that_is_hidden_from_them():
     assert not re.search("secret", page, re.IGNORECASE)
 
 
+def test_a_member_may_see_every_document_that_is_counted():
+    review_dates = [None, make.ago(1), make.ago(400)]
+    scenes = product([None, *get_args(ApprovalState)], review_dates, [None, date(2026, 1, 1)], [False, True])
+    states = []
+    for number, (approval_state, reviewed_at, first_review_on, needs_changes) in enumerate(scenes):
+        fields = {"reviewed_at": reviewed_at, "first_review_on": first_review_on, "needs_changes": needs_changes}
+        states.append(DocumentState(id=f"page-{number}", owner=f"#{number}", approval_state=approval_state, **fields))
+    make.documents(*states)
+    make.usage({state.id: 1 for state in states})
+    visible = list(permissions.visible_to(make.person()))
+    today = clock().today
+
+    counted_owners = {group.name for group in dashboard.count_by("owner__name", today)}
+    named = dashboard.find_most_retrieved_lapsed(today, limit=len(states))
+
+    assert named and len(visible) < len(states)
+    assert set(named) <= set(visible)
+    assert counted_owners <= {document.owner_name for document in visible}
+
+
 def test_the_figures_count_the_documents_in_force():
     make.lapsed("lapsed", given_class="policy")
     make.lapsed("current", given_class="policy", reviewed_at=make.ago(1))
@@ -42,13 +66,14 @@ def test_the_figures_count_the_documents_in_force():
     make.document("untracked")
     today = clock().today
 
-    assert dashboard.count_totals(today) == Totals(total=4, current=2, lapsed=2)
-    assert dashboard.find_groups_most_behind("owner__name", today, limit=8) == [
+    context = make.signed_in(make.person()).get("/dashboard").context
+    assert (context["total"], context["current_share"], context["lapsed_count"]) == (4, 0.5, 2)
+    assert dashboard.count_by("owner__name", today) == [
         Group(name=None, total=1, current=0),
         Group(name="ada@example.org", total=2, current=1),
         Group(name="#ops", total=1, current=1),
     ]
-    assert dashboard.find_groups_most_behind("doc_class", today, limit=1) == [Group(name="policy", total=3, current=1)]
+    assert dashboard.count_by("doc_class", today, limit=1) == [Group(name="policy", total=3, current=1)]
 
 
 def test_weeks_are_counted_from_today():

@@ -3,14 +3,12 @@
 from datetime import date
 from urllib.parse import urlencode
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.defaultfilters import date as date_text
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from attest.accounts.access import SignedIn
-from attest.accounts.models import Person
 from attest.core.charts import Bar, bar_chart
 from attest.core.clock import clock
 from attest.core.template_tags import document_path, words
@@ -21,23 +19,30 @@ BARS_PER_CHART = 8
 
 
 @require_safe
-def page(request: SignedIn) -> HttpResponse:
+def page(request: HttpRequest) -> HttpResponse:
     today = clock().today
+    owners = dashboard.count_by("owner__name", today, limit=BARS_PER_CHART)
+    classes = dashboard.count_by("doc_class", today)
+    total = sum(group.total for group in classes)
+    current = sum(group.current for group in classes)
+
     context = {
-        "totals": dashboard.count_totals(today),
+        "total": total,
+        "current_share": current / total if total else 0,
+        "lapsed_count": Document.objects.with_status("lapsed", today).count(),
         "orphan_count": Document.objects.orphaned().count(),
         "match_rate": dashboard.measure_match_rate(today),
-        "owner_chart": _draw_owner_chart(today),
-        "class_chart": _draw_class_chart(today),
+        "owner_chart": _draw_owner_chart(owners),
+        "class_chart": _draw_class_chart(classes[:BARS_PER_CHART]),
         "due_chart": _draw_due_chart(today),
-        "retrieval_chart": _draw_retrieval_chart(request.user, today),
+        "retrieval_chart": _draw_retrieval_chart(today),
     }
     return render(request, "reports/dashboard.html", context)
 
 
-def _draw_owner_chart(today: date) -> str:
+def _draw_owner_chart(owners: list[dashboard.Group]) -> str:
     bars = []
-    for group in dashboard.find_groups_most_behind("owner__name", today, BARS_PER_CHART):
+    for group in owners:
         if group.name:
             bars.append(_build_share_bar(group, group.name, {"owner": group.name, "status": "tracked"}))
         else:
@@ -45,9 +50,9 @@ def _draw_owner_chart(today: date) -> str:
     return bar_chart(bars, full=1)
 
 
-def _draw_class_chart(today: date) -> str:
+def _draw_class_chart(classes: list[dashboard.Group]) -> str:
     bars = []
-    for group in dashboard.find_groups_most_behind("doc_class", today, BARS_PER_CHART):
+    for group in classes:
         bars.append(_build_share_bar(group, words(group.name), {"doc_class": group.name, "status": "tracked"}))
     return bar_chart(bars, full=1)
 
@@ -68,9 +73,9 @@ def _draw_due_chart(today: date) -> str:
     return bar_chart(bars)
 
 
-def _draw_retrieval_chart(person: Person, today: date) -> str:
+def _draw_retrieval_chart(today: date) -> str:
     bars = []
-    for document in dashboard.find_most_retrieved_lapsed(person, today, BARS_PER_CHART):
+    for document in dashboard.find_most_retrieved_lapsed(today, BARS_PER_CHART):
         count = document.usage.count
         bars.append(Bar(label=document.name, value=count, text=f"{count:,}", href=document_path(document.public_id)))
     return bar_chart(bars) if bars else ""
