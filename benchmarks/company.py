@@ -1,7 +1,10 @@
-"""Fills the installation named by the environment: with the demo, and then with a large register if one is given.
+"""Adds the demo to the installation that the environment names, and to an imported register a large company's past.
 
 Prints, as JSON, the key of a session for the demo's admin and the address of every page.
 """
+
+# Django must be set up before its models are imported.
+# ruff: noqa: E402
 
 import json
 import random
@@ -9,35 +12,58 @@ import sys
 
 from attest.core.startup import boot
 
-EVENTS, PEOPLE = 100_000, 200
+boot()
+
+from attest.accounts.actions import people
+from attest.documents import policies, storage
+from attest.documents.models import Document, Usage
+from attest.documents.review_log import record_review, save_review_rows
+from attest.history.events import OPERATOR, Actor
+from attest.history.log import head, writing
+from benchmarks.register import owner_address
+from tests.make import signed_in
+from tests.routes import ADMIN, PAGES, set_scene
+
+EVENTS = 100_000
+PEOPLE = 200
+RETRIEVED_DOCUMENTS = 20_000
 
 
 def main() -> None:
-    boot()
-    from attest.accounts.actions import people
-    from attest.documents import policies, storage
-    from attest.documents.models import Document, Usage
-    from attest.documents.review_log import record_review, save_review_rows
-    from attest.history.events import OPERATOR
-    from attest.history.log import head, writing
-    from tests.make import signed_in
-    from tests.routes import ADMIN, PAGES, set_scene
-
-    large = Document.objects.exists()
+    has_register = Document.objects.exists()
     scene = set_scene()
-    if large:
-        chance, policy, tracked = random.Random(1), policies.current(), storage.states_of(Document.objects.tracked())
-        actors = [people.add(f"owner{number}@example.org", actor=OPERATOR).acting() for number in range(PEOPLE)]
+
+    if has_register:
+        rng = random.Random(1)
+        reviewers = [people.add(owner_address(number), actor=OPERATOR).acting() for number in range(PEOPLE)]
         while head().length < EVENTS:
-            with writing(chance.choice(actors)) as write:
-                again = [record_review(write, one, one, "still_current", policy) for one in tracked if one.reviewed_at]
-                storage.save(write, again, {one.id: one for one in tracked})
-                save_review_rows(write)
-        ids = Document.objects.filter(public_id__startswith="wiki/").values_list("pk", flat=True)
-        asked = enumerate(chance.sample(list(ids), 20_000), 1)
-        Usage.objects.bulk_create(Usage(document_id=key, count=100_000 // rank) for rank, key in asked)
-    pages = {one.address: one.address.format(**scene) for one in PAGES} | {"/review": f"/review?key={scene['key']}"}
-    json.dump({"session": signed_in(people.get(ADMIN)).session.session_key, "pages": pages}, sys.stdout)
+            confirm_documents(rng.choice(reviewers))
+        add_usage_counts(rng)
+
+    pages = {page.address: page.address.format(**scene) for page in PAGES}
+    pages["/review"] = f"/review?key={scene['key']}"
+    session = signed_in(people.get(ADMIN)).session
+    json.dump({"session": session.session_key, "pages": pages}, sys.stdout)
 
 
-main()
+def confirm_documents(reviewer: Actor) -> None:
+    """Confirms each confirmed document again, as of the same day, so that what has lapsed stays in the queues."""
+    policy = policies.current()
+    documents = Document.objects.tracked().filter(base_status="current", flagged=False)
+    with writing(reviewer) as write:
+        stored = {state.id: state for state in storage.states_of(documents)}
+        reviewed = [record_review(write, state, state, "still_current", policy) for state in stored.values()]
+        storage.save(write, reviewed, stored)
+        save_review_rows(write)
+
+
+def add_usage_counts(rng: random.Random) -> None:
+    """A few documents are asked for often, and most seldom."""
+    wiki = Document.objects.filter(public_id__startswith="wiki/").order_by("public_id")
+    retrieved = rng.sample(list(wiki.values_list("pk", flat=True)), RETRIEVED_DOCUMENTS)
+    counts = [Usage(document_id=pk, count=100_000 // rank) for rank, pk in enumerate(retrieved, start=1)]
+    Usage.objects.bulk_create(counts)
+
+
+if __name__ == "__main__":
+    main()

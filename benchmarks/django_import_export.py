@@ -1,7 +1,10 @@
-"""The import to compare with: `python -m benchmarks.django_import_export create|rehearse|first|merge|again [FILE]`.
+"""The import to compare with: `python -m benchmarks.django_import_export STEP [FILE]`. `STEPS` lists the steps.
 
 It has the settings that django-import-export's guide gives for large files, and one table with the register's indexes.
 """
+
+# Django must be set up before django-import-export is imported.
+# ruff: noqa: E402
 
 import os
 import sys
@@ -9,6 +12,7 @@ from pathlib import Path
 
 import django
 import environ
+import tablib
 from django.conf import settings
 from django.db import connection, models
 
@@ -18,8 +22,7 @@ if "sqlite" in database["ENGINE"]:
 settings.configure(INSTALLED_APPS=["benchmarks"], DATABASES={"default": database}, TIME_ZONE="UTC", USE_I18N=False)
 django.setup()
 
-import tablib  # noqa: E402
-from import_export import instance_loaders, resources  # noqa: E402
+from import_export import instance_loaders, resources
 
 
 class Page(models.Model):
@@ -41,34 +44,50 @@ class Page(models.Model):
         ]
 
 
-class First(resources.ModelResource):
+class AddOnlyResource(resources.ModelResource):
     """Takes every row for a new one, and so looks nothing up."""
 
     class Meta:
-        model, use_bulk, batch_size = Page, True, 1000
-        skip_diff = force_init_instance = True
+        model = Page
+        use_bulk = True
+        batch_size = 1000
+        skip_diff = True
+        force_init_instance = True
 
 
-class Again(resources.ModelResource):
+class AddOrUpdateResource(resources.ModelResource):
     """Loads the stored rows with one query, and writes none that is unchanged."""
 
     class Meta:
-        model, use_bulk, batch_size = Page, True, 1000
+        model = Page
+        use_bulk = True
+        batch_size = 1000
         instance_loader_class = instance_loaders.CachedInstanceLoader
-        skip_unchanged = skip_html_diff = True
+        skip_unchanged = True
+        skip_html_diff = True
         report_skipped = False
 
 
-def main(step: str, file: str = "") -> None:
-    if step == "create":
-        with connection.schema_editor() as editor:
-            editor.create_model(Page)
-    else:
-        rows = tablib.Dataset().load(Path(file).read_text(), format="csv")
-        resource = Again() if step in ("merge", "again") else First()
-        result = resource.import_data(rows, dry_run=step == "rehearse", raise_errors=True, use_transactions=True)
-        assert result.totals["skip" if step == "again" else "new"] == len(rows), result.totals
+def create_table() -> None:
+    with connection.schema_editor() as editor:
+        editor.create_model(Page)
 
+
+def import_file(file: str, resource: resources.ModelResource, outcome: str, dry_run: bool = False) -> None:
+    """Fails unless every row has this outcome."""
+    rows = tablib.Dataset().load(Path(file).read_text(), format="csv")
+    result = resource.import_data(rows, dry_run=dry_run, raise_errors=True, use_transactions=True)
+    assert result.totals[outcome] == len(rows), result.totals
+
+
+STEPS = {
+    "create-table": create_table,
+    "dry-run": lambda file: import_file(file, AddOnlyResource(), outcome="new", dry_run=True),
+    "add-only": lambda file: import_file(file, AddOnlyResource(), outcome="new"),
+    "add-or-update": lambda file: import_file(file, AddOrUpdateResource(), outcome="new"),
+    "unchanged": lambda file: import_file(file, AddOrUpdateResource(), outcome="skip"),
+}
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    step, *arguments = sys.argv[1:]
+    STEPS[step](*arguments)

@@ -1,31 +1,29 @@
-"""What the benchmarks share. Each `of_` module has `run(postgres)`, which yields the rows to print."""
+"""Measures time and memory. Each `of_` module has `run(postgres)`, which yields the rows to print."""
 
-import csv
-import random
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from datetime import date, timedelta
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tests.services import Site
 
-CLASSES = ["", "", "", "meeting_notes", "meeting_notes", "draft", "runbook", "api_reference", "onboarding", "policy"]
-WORDS = "access backup billing budget cache deploy hiring incident network onboarding pricing release travel".split()  # noqa: SIM905
 # A child starts with its parent's peak memory as its own, so the command gets a small parent.
-MEASURE = """
+MEASURE_COMMAND = """
 import resource, subprocess, sys, time
+
 start = time.perf_counter()
 subprocess.run([sys.executable, "-m", "attest", *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 
+Action = Callable[[], object]
 
-class Row(NamedTuple):
-    """Two measurements from the same run. `ratio` is ours over theirs, in `unit`."""
+
+@dataclass(frozen=True)
+class Row:
+    """Two measurements in `unit` from the same run. `against` names the second, and `goal` is about their ratio."""
 
     what: str
     ours: float
@@ -39,8 +37,15 @@ class Row(NamedTuple):
         return self.ours / self.theirs
 
 
-def seconds(action: Callable[[], object], repeats: int = 1) -> float:
-    """The median time."""
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_megabytes: float
+    stderr: str
+
+
+def time_action(action: Action, repeats: int = 1) -> float:
+    """Returns the median of the seconds that the action takes."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -49,37 +54,25 @@ def seconds(action: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
+def time_command(site: Site, *arguments: object) -> float:
+    """Returns the seconds that one `attest` command takes, start-up included."""
+    return time_action(lambda: site.run(*arguments))
 
 
-def cost(site: Site, *arguments: object) -> Cost:
-    """Of one `attest` command, start-up included, with its output thrown away."""
-    done = subprocess.run([sys.executable, "-c", MEASURE, *map(str, arguments)], env=site.env, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return Cost(*map(float, done.stdout.split()))
+def measure_command(site: Site, *arguments: object) -> Cost:
+    """Returns the time and memory that one `attest` command takes, start-up included. Throws its output away."""
+    command = [sys.executable, "-c", MEASURE_COMMAND, *map(str, arguments)]
+    process = subprocess.run(command, env=site.env, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+
+    seconds, megabytes = process.stdout.split()
+    return Cost(seconds=float(seconds), peak_megabytes=float(megabytes), stderr=process.stderr)
 
 
-def document_id(number: int) -> str:
-    return f"wiki/{WORDS[number % len(WORDS)]}/page-{number:07}"
+def compare_time(what: str, large: Cost, small: Cost, against: str) -> Row:
+    """`large` had ten times as much to do as `small`."""
+    return Row(what, large.seconds, small.seconds, "s", against, goal="10 is linear")
 
 
-def document_url(number: int) -> str:
-    return f"https://wiki.example.org/{WORDS[number % len(WORDS)]}/page-{number:07}"
-
-
-def write_register(path: Path, count: int, seed: int = 1) -> Path:
-    """An invented register as a CSV file, in no order. One document in 150 is tracked: 400 of 60,000."""
-    chance, today = random.Random(seed), date.today()  # noqa: DTZ011
-    with path.open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["id", "title", "url", "doc_class", "updated_at", "owner", "approval_state", "reviewed_at"])
-        for number in chance.sample(range(count), count):
-            title = " ".join(chance.sample(WORDS, 4)).capitalize()
-            updated, reviewed = (today - timedelta(chance.randrange(days)) for days in (2000, 500))
-            review = (
-                [f"owner{chance.randrange(40)}@example.org", "approved", reviewed] if number % 150 == 0 else [""] * 3
-            )
-            table.writerow([document_id(number), title, document_url(number), chance.choice(CLASSES), updated, *review])
-    return path
+def compare_memory(what: str, large: Cost, small: Cost, against: str) -> Row:
+    return Row(f"{what}, peak memory", large.peak_megabytes, small.peak_megabytes, "MB", against, goal="1 is flat")

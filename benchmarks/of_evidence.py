@@ -4,87 +4,98 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Cost, Row, cost, document_id, seconds, write_register
-from tests.services import Site, wait_until
+from benchmarks.databases import analyze_tables, wait_for_log_check
+from benchmarks.harness import Cost, Row, compare_memory, compare_time, measure_command, time_action
+from benchmarks.register import USUAL_SIZE, document_id, write_register
+from tests.services import Site
+from tests.upgrade.versions import VersionedSite
 
-LARGE = 1_000_000
-SMALL = LARGE // 10
-COPY = "COPY (SELECT body FROM history_event ORDER BY position) TO STDOUT"
-GROW = """
-import sys, attest.boot
-attest.boot.boot()
-from attest.history.events import Actor
-from attest.history.log import head, writing
-from benchmarks.harness import document_id
-
-while (left := int(sys.argv[1]) - head().length) > 0:
-    with writing(Actor(via="web", name="Ada Example", email="ada@example.org")) as write:
-        for number in range(write.next_position, write.next_position + min(left, 20_000)):
-            page = number * 150 % 60_000
-            write.record(
-                "review", outcome="still_current", reviewed_at=write.now, due_on=write.now.date(),
-                document=document_id(page), title=f"Page {page}", version=str(number), doc_class="policy",
-                owner=f"owner{number % 40}@example.org", after={"reviewed_at": write.now, "last_review": number},
-            )
-"""
-
-
-def quietly(*command: str) -> float:
-    return seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True), 3)
-
-
-def grow(site: Site, events: int) -> None:
-    subprocess.run([sys.executable, "-c", GROW, str(events)], env=site.env, check=True)
-
-
-def costs(site: Site) -> dict[str, Cost]:
-    bundle, history = site.folder / "bundle", ("export", "history", "--format")
-    return {
-        **{f"history as {name}": cost(site, *history, name) for name in ("jsonl", "csv", "html")},
-        "history as a bundle": cost(site, *history, "bundle", "--output", bundle),
-        "verify": cost(site, "verify", bundle),
-    }
+LONG_LOG = 1_000_000
+SHORT_LOG = LONG_LOG // 10
+REPEATS = 3
+REPORTS = ["register", "register --as-of 2026-01-01", "register --format xlsx", "reviews", "lapses"]
+COPY_LOG = "COPY (SELECT body FROM history_event ORDER BY position) TO STDOUT"
 
 
 def run(postgres: str) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder, Site(Path(folder, "pg"), postgres) as site:
-        site.run("import", write_register(Path(folder, "register.csv"), 60_000))
-        grow(site, SMALL)
-        with Site(Path(folder, "sqlite")) as embedded:
-            backup = Path(folder, "backup")
-            dump = quietly("pg_dump", "--format=custom", "--compress=1", site.env["ATTEST_DATABASE_URL"])
-            usual = f"60,000 documents and {SMALL:,} events"
-            yield Row(f"Backup of {usual}", cost(site, "backup", backup).seconds, dump, "s", "pg_dump")
-            yield Row("Its restore into SQLite", cost(embedded, "restore", backup).seconds, dump, "s", "pg_dump")
-            for report in ("register", "register --as-of 2026-01-01", "register --format xlsx", "reviews", "lapses"):
-                ours, theirs = (cost(one, "export", *report.split()) for one in (site, embedded))
-                yield Row(f"`export {report}`, same data", ours.seconds, theirs.seconds, "s", "on SQLite")
-                if "xlsx" not in report:
-                    one = cost(site, "export", *report.split(), "--document", document_id(0)).megabytes
-                    yield Row(f"`export {report}`, peak memory", ours.megabytes, one, "MB", "one document", "1 is flat")
-        small = costs(site)
-        grow(site, LARGE)
-        yield from against_copy(site)
-        for name, large in costs(site).items():
-            what, against = f"{name.capitalize()}, {LARGE:,} events", f"{SMALL:,} events"
-            yield Row(what, large.seconds, small[name].seconds, "s", against, "10 is linear")
-            yield Row(f"{what}, peak memory", large.megabytes, small[name].megabytes, "MB", against, "1 is flat")
+    with tempfile.TemporaryDirectory() as folder, VersionedSite(Path(folder, "postgresql"), postgres) as site:
+        site.run("import", write_register(Path(folder, "register.csv"), USUAL_SIZE))
+        _grow_log(site, SHORT_LOG)
+
+        with Site(Path(folder, "sqlite")) as sqlite_site:
+            yield from _back_up_and_restore(site, sqlite_site)
+            yield from _compare_reports(site, sqlite_site)
+
+        short_costs = _measure_history_commands(site)
+        _grow_log(site, LONG_LOG)
+        yield from _compare_with_copy(site)
+
+        for name, long_cost in _measure_history_commands(site).items():
+            what = f"{name}, {LONG_LOG:,} events"
+            against = f"{SHORT_LOG:,} events"
+            yield compare_time(what, long_cost, short_costs[name], against)
+            yield compare_memory(what, long_cost, short_costs[name], against)
 
 
-def against_copy(site: Site) -> Iterator[Row]:
-    database, token = site.env["ATTEST_DATABASE_URL"], site.token("history:read")
-    subprocess.run(["psql", database, "-qc", "VACUUM ANALYZE"], check=True)
-    copy = quietly("psql", database, "-c", COPY)
-    command = statistics.median(cost(site, "export", "history", "--format", "jsonl").seconds for _ in range(3))
+def _grow_log(site: Site, length: int) -> None:
+    subprocess.run([sys.executable, "-m", "benchmarks.long_log", str(length)], env=site.env, check=True)
+
+
+def _time_program(*command: str) -> float:
+    return time_action(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True), REPEATS)
+
+
+def _back_up_and_restore(site: Site, sqlite_site: Site) -> Iterator[Row]:
+    file = site.folder / "backup"
+    pg_dump = _time_program("pg_dump", "--format=custom", "--compress=1", site.env["ATTEST_DATABASE_URL"])
+
+    backup = measure_command(site, "backup", file)
+    yield Row(f"Backup of {USUAL_SIZE:,} documents and {SHORT_LOG:,} events", backup.seconds, pg_dump, "s", "pg_dump")
+
+    restore = measure_command(sqlite_site, "restore", file)
+    yield Row("Its restore into SQLite", restore.seconds, pg_dump, "s", "pg_dump")
+
+
+def _compare_reports(site: Site, sqlite_site: Site) -> Iterator[Row]:
+    for report in REPORTS:
+        command = ["export", *report.split()]
+        on_postgres = measure_command(site, *command)
+        on_sqlite = measure_command(sqlite_site, *command)
+        yield Row(f"`export {report}`, same data", on_postgres.seconds, on_sqlite.seconds, "s", "on SQLite")
+
+        if "xlsx" not in report:
+            single_document = measure_command(site, *command, "--document", document_id(0))
+            yield compare_memory(f"`export {report}`", on_postgres, single_document, "one document")
+
+
+def _measure_history_commands(site: Site) -> dict[str, Cost]:
+    costs = {}
+    for file_format in ("jsonl", "csv", "html"):
+        costs[f"History as {file_format}"] = measure_command(site, "export", "history", "--format", file_format)
+
+    bundle = site.folder / "bundle"
+    costs["History as a bundle"] = measure_command(site, "export", "history", "--format", "bundle", "--output", bundle)
+    costs["Verify"] = measure_command(site, "verify", bundle)
+    return costs
+
+
+def _compare_with_copy(site: VersionedSite) -> Iterator[Row]:
+    database_url = site.env["ATTEST_DATABASE_URL"]
+    token = site.token("history:read")
+    analyze_tables(site)
+    copy = _time_program("psql", database_url, "-c", COPY_LOG)
+
+    exports = [measure_command(site, "export", "history", "--format", "jsonl") for _ in range(REPEATS)]
+    by_command = statistics.median(export.seconds for export in exports)
+
     url = f"{site.serve()}/api/v1/exports/history?format=jsonl"
-    # The server checks the whole log as it starts, which would take a core from the export.
-    checked = ["psql", database, "-Atc", "SELECT 1 FROM history_inspection WHERE published"]
-    wait_until(lambda: time.sleep(1) or subprocess.check_output(checked), 300)
-    rest = quietly("curl", "-fsS", "-H", f"Authorization: Bearer {token}", url)
+    wait_for_log_check(site)
+    by_rest = _time_program("curl", "-fsS", "-H", f"Authorization: Bearer {token}", url)
     site.server.kill()
-    for door, taken in (("command", command), ("REST", rest)):
-        yield Row(f"{LARGE:,} events as JSON Lines, {door}", LARGE / taken, LARGE / copy, "/s", "COPY", "≥ 0.5")
+
+    what = f"{LONG_LOG:,} events as JSON Lines"
+    yield Row(f"{what}, command", LONG_LOG / by_command, LONG_LOG / copy, "/s", "COPY", "≥ 0.5")
+    yield Row(f"{what}, REST", LONG_LOG / by_rest, LONG_LOG / copy, "/s", "COPY", "≥ 0.5")

@@ -1,166 +1,236 @@
-"""Imports: against django-import-export, at ten times the size, in each format, from Git, and beside a click."""
+"""Imports: against django-import-export, at ten times the size, in each format, from Git, and beside a review."""
 
 import csv
 import json
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 import httpx
 import xlsxwriter
 
-from benchmarks.harness import Row, document_id, seconds, write_register
+from benchmarks.databases import list_databases
+from benchmarks.harness import Row, time_action, time_command
+from benchmarks.register import COLUMNS, LARGE_SIZE, USUAL_SIZE, document_id, write_register
 from tests.services import ROOT, Site
 
-USUAL, PAGES, COMMITS = 60_000, 10_000, 2_000
+ROUNDS = 3
+GIT_PAGES = 10_000
+GIT_COMMITS = 2_000
 RIVAL = "django-import-export"
+AIM = "aiming for 5"
+
+
+@dataclass(frozen=True)
+class Files:
+    """A scratch folder, and the registers in it."""
+
+    folder: Path
+    tiny: Path
+    usual: Path
+    large: Path
 
 
 def run(postgres: str) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        tables = [write_register(folder / f"{count}.csv", count) for count in (1, USUAL, USUAL * 10)]
-        for database, server, goal in (("SQLite", None, "4"), ("PostgreSQL", postgres, "3")):
-            yield from _against_rival(folder, database, server, goal, *tables)
-        yield from _other_doors(folder, tables[1])
-        yield from _checkout(folder)
-        yield _click(folder, tables[0], tables[2])
+    with tempfile.TemporaryDirectory() as folder:
+        files = Files(
+            folder=Path(folder),
+            tiny=write_register(Path(folder, "tiny.csv"), 1),
+            usual=write_register(Path(folder, "usual.csv"), USUAL_SIZE),
+            large=write_register(Path(folder, "large.csv"), LARGE_SIZE),
+        )
+        for database, server in list_databases(postgres).items():
+            yield from _compare_with_rival(files, database, server)
+        yield from _compare_with_new_csv(files)
+        yield from _measure_git_checkout(files)
+        yield _measure_reviews_during_import(files)
 
 
-def _site(folder: Path, server: str | None = None) -> Site:
-    """Set up, and with its bytecode compiled, as an installed package has."""
-    site = Site(folder / "site", server, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(folder / "bytecode"))
-    site.run("import", folder / "1.csv", "--dry-run")
+def _open_site(files: Files, server: str | None = None) -> Site:
+    """Returns an empty site that is set up, and has its bytecode compiled as an installed package does."""
+    bytecode = str(files.folder / "bytecode")
+    site = Site(files.folder / "site", server, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
+    site.run("import", files.tiny, "--dry-run")
     return site
 
 
-def _rival(site: Site, *arguments: object) -> None:
+def _serve_api(site: Site, token: str) -> httpx.Client:
+    return httpx.Client(base_url=site.serve(), headers={"Authorization": f"Bearer {token}"}, timeout=60)
+
+
+# Against the rival
+
+
+def _compare_with_rival(files: Files, database: str, server: str | None) -> Iterator[Row]:
+    times = defaultdict(list)
+    for _ in range(ROUNDS):
+        for step, seconds in _time_round(files, server).items():
+            times[step].append(seconds)
+    medians = {step: statistics.median(times[step]) for step in times}
+
+    new_rows = f"{USUAL_SIZE:,} new rows"
+    for label, step in [(new_rows, "new"), ("Unchanged", "unchanged")]:
+        ours = medians[step]
+        theirs = medians[f"rival {step}"]
+        yield _compare_rates(f"{label}, {database}, whole command", ours, theirs, RIVAL, AIM)
+
+        ours -= medians["start-up"]
+        theirs -= medians["rival start-up"]
+        yield _compare_rates(f"{label}, {database}, less start-up", ours, theirs, RIVAL)
+
+    what = f"{new_rows}, {database}, whole command"
+    like_for_like = f"{RIVAL}, set to update as well as add"
+    yield _compare_rates(what, medians["new"], medians["rival new with look-ups"], like_for_like, "≥ 2.5")
+
+    with _open_site(files, server) as site:
+        large = time_command(site, "import", files.large)
+    yield Row(f"{LARGE_SIZE:,} rows, {database}", large, medians["new"], "s", f"{USUAL_SIZE:,} rows", "≤ 15")
+
+
+def _time_round(files: Files, server: str | None) -> dict[str, float]:
+    """Returns the seconds that each step takes."""
+    times = {}
+    with _open_site(files, server) as site:
+        _run_rival(site, "create-table")
+        times["start-up"] = time_command(site, "import", files.tiny, "--dry-run")
+        times["new"] = time_command(site, "import", files.usual)
+        times["unchanged"] = time_command(site, "import", files.usual)
+        times["rival start-up"] = time_action(lambda: _run_rival(site, "dry-run", files.tiny))
+        times["rival new"] = time_action(lambda: _run_rival(site, "add-only", files.usual))
+        times["rival unchanged"] = time_action(lambda: _run_rival(site, "unchanged", files.usual))
+
+    with _open_site(files, server) as site:
+        _run_rival(site, "create-table")
+        times["rival new with look-ups"] = time_action(lambda: _run_rival(site, "add-or-update", files.usual))
+    return times
+
+
+def _run_rival(site: Site, *arguments: object) -> None:
+    """Its table is in the site's database."""
     url = site.env.get("ATTEST_DATABASE_URL", f"sqlite:///{site.folder}/data/attest.sqlite3")
     command = [sys.executable, "-m", "benchmarks.django_import_export", *map(str, arguments)]
     subprocess.run(command, env=site.env | {"DATABASE_URL": url}, cwd=ROOT, check=True)
 
 
-def _round(folder: Path, server: str | None, tiny: Path, usual: Path) -> list[float]:
-    """Start-up, a first import and an unchanged one: ours, then theirs. Last, their first import with look-ups."""
-    with _site(folder, server) as site:
-        _rival(site, "create")
-        ours = [
-            seconds(lambda given=given: site.run("import", *given)) for given in ([tiny, "--dry-run"], [usual], [usual])
-        ]
-        steps = ("rehearse", tiny), ("first", usual), ("again", usual)
-        theirs = [seconds(lambda step=step: _rival(site, *step)) for step in steps]
-    with _site(folder, server) as site:
-        _rival(site, "create")
-        return [*ours, *theirs, seconds(lambda: _rival(site, "merge", usual))]
+def _compare_rates(what: str, our_seconds: float, their_seconds: float, against: str, goal: str = "") -> Row:
+    return Row(what, USUAL_SIZE / our_seconds, USUAL_SIZE / their_seconds, "rows/s", against, goal)
 
 
-def _against_rival(
-    folder: Path, database: str, server: str | None, goal: str, tiny: Path, usual: Path, large: Path
-) -> Iterator[Row]:
-    rounds = [_round(folder, server, tiny, usual) for _ in range(3)]
-    start, first, again, their_start, their_first, their_again, merging = map(median, zip(*rounds, strict=True))
-    for what, ours, theirs, least in (
-        ("60,000 new rows", first, their_first, goal),
-        ("Unchanged", again, their_again, "10"),
-    ):
-        yield Row(f"{what}, {database}, whole command", USUAL / ours, USUAL / theirs, "rows/s", RIVAL, f"≥ {least}")
-        yield Row(
-            f"{what}, {database}, less start-up",
-            USUAL / (ours - start),
-            USUAL / (theirs - their_start),
-            "rows/s",
-            RIVAL,
-        )
-    what = f"60,000 new rows, {database}, whole command"
-    yield Row(what, USUAL / first, USUAL / merging, "rows/s", f"{RIVAL}, set to update as well as add")
-    with _site(folder, server) as site:
-        yield Row(
-            f"600,000 rows, {database}", seconds(lambda: site.run("import", large)), first, "s", "60,000 rows", "≤ 15"
-        )
+# Changed rows, and other formats
 
 
-def _other_doors(folder: Path, usual: Path) -> Iterator[Row]:
-    with usual.open() as file:
-        header, *rows = csv.reader(file)
-    objects = [dict(zip(header, row, strict=True)) for row in rows]
-    (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, objects)))
-    with xlsxwriter.Workbook(folder / "rows.xlsx", {"strings_to_urls": False}) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate([header, *rows]):
-            sheet.write_row(number, 0, row)
-    with _site(folder) as site:
-        plain = seconds(lambda: site.run("import", usual, "--source", "register"))
-        edited = write_register(folder / "edited.csv", USUAL, seed=2)
-        took = seconds(lambda: site.run("import", edited, "--source", "register"))
-        yield Row("60,000 rows that have all changed", took, plain, "s", "new rows")
-    for name, file_name in (("JSON Lines", "rows.jsonl"), ("xlsx", "rows.xlsx")):
-        with _site(folder) as site:
-            yield Row(
-                f"60,000 rows as {name}",
-                seconds(lambda one=file_name: site.run("import", folder / one)),
-                plain,
-                "s",
-                "CSV",
-            )
-    with _site(folder) as site, _client(site, site.token("documents:write")) as client:
-        body = json.dumps({"documents": objects})
-        took = seconds(lambda: client.post("/api/v1/documents/bulk", content=body).raise_for_status())
-        yield Row("60,000 rows in one REST request", took, plain, "s", "CSV")
+def _compare_with_new_csv(files: Files) -> Iterator[Row]:
+    with files.usual.open() as file:
+        rows = list(csv.DictReader(file))
+    other_formats = {
+        "JSON Lines": _write_json_lines(files.folder / "rows.jsonl", rows),
+        "xlsx": _write_workbook(files.folder / "rows.xlsx", rows),
+    }
+    edited = write_register(files.folder / "edited.csv", USUAL_SIZE, seed=2)
+
+    with _open_site(files) as site:
+        new_csv = time_command(site, "import", files.usual, "--source", "register")
+        seconds = time_command(site, "import", edited, "--source", "register")
+    yield Row(f"{USUAL_SIZE:,} rows that have all changed", seconds, new_csv, "s", "new rows")
+
+    for name, path in other_formats.items():
+        with _open_site(files) as site:
+            seconds = time_command(site, "import", path)
+        yield Row(f"{USUAL_SIZE:,} rows as {name}", seconds, new_csv, "s", "CSV")
+
+    with _open_site(files) as site, _serve_api(site, site.token("documents:write")) as client:
+        body = json.dumps({"documents": rows})
+        seconds = time_action(lambda: client.post("/api/v1/documents/bulk", content=body).raise_for_status())
+    yield Row(f"{USUAL_SIZE:,} rows in one REST request", seconds, new_csv, "s", "CSV")
 
 
-def _client(site: Site, token: str) -> httpx.Client:
-    return httpx.Client(base_url=site.serve(), headers={"Authorization": f"Bearer {token}"}, timeout=60)
+def _write_json_lines(path: Path, rows: list[dict[str, str]]) -> Path:
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
 
 
-def _checkout(folder: Path) -> Iterator[Row]:
-    """Each commit adds five pages and edits an earlier one."""
-    chance, stream, docs = random.Random(1), [], folder / "docs"
-    for number in range(COMMITS):
-        stream.append(
-            f"commit refs/heads/main\ncommitter A <a@example.org> {1_600_000_000 + number * 3600} +0000\ndata 0\n"
-        )
-        added = range(number * PAGES // COMMITS, (number + 1) * PAGES // COMMITS)
-        for page in (*added, chance.randrange(added.stop)):
-            text = f"---\ntitle: Page {page}\nowner: ops\nreviewed_at: 2024-01-01\n---\n" + f"Line {number}.\n" * 300
-            stream.append(f"M 644 inline {document_id(page)}.md\ndata {len(text)}\n{text}\n")
-    docs.mkdir()
-    for arguments, given in (
-        (["init", "-qb", "main"], ""),
-        (["fast-import", "--quiet"], "".join(stream)),
-        (["checkout", "-qf"], ""),
-    ):
-        subprocess.run(["git", *arguments], cwd=docs, input=given, text=True, check=True)
-    with _site(folder) as site:
-        with_history = seconds(lambda: site.run("import", docs))
-        checked = seconds(lambda: site.run("check", docs, "--as-of", "2024-06-01"))
-    (docs / ".git").rename(folder / "history")
-    with _site(folder) as site:
-        without = seconds(lambda: site.run("import", docs))
-    yield Row("10,000 reviewed pages in 2,000 commits", with_history, without, "s", "without Git")
-    yield Row("`attest check` on them", checked, with_history, "s", "their import")
+def _write_workbook(path: Path, rows: list[dict[str, str]]) -> Path:
+    with xlsxwriter.Workbook(path, {"strings_to_urls": False}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, COLUMNS)
+        for number, row in enumerate(rows, start=1):
+            sheet.write_row(number, 0, row.values())
+    return path
 
 
-def _click(folder: Path, tiny: Path, large: Path) -> Row:
-    with _site(folder) as site:
-        site.run("import", tiny)
-        site.run("user", "add", "ada@example.org", "--role", "admin")
-        with _client(site, site.token("reviews:write", user="ada@example.org")) as client:
+# From Git
 
-            def review() -> None:
-                asked = {"document": document_id(0), "outcome": "still_current", "comment": str(time.time())}
-                client.post("/api/v1/reviews", json=asked).raise_for_status()
 
-            review()
-            importing, waits = site.start("import", large).popen, []
+def _measure_git_checkout(files: Files) -> Iterator[Row]:
+    docs = files.folder / "docs"
+    _create_repository(docs)
+    with _open_site(files) as site:
+        with_git = time_command(site, "import", docs)
+        check = time_command(site, "check", docs, "--as-of", "2024-06-01")
+
+    (docs / ".git").rename(files.folder / "history")
+    with _open_site(files) as site:
+        without_git = time_command(site, "import", docs)
+
+    yield Row(f"{GIT_PAGES:,} reviewed pages in {GIT_COMMITS:,} commits", with_git, without_git, "s", "without Git")
+    yield Row("`attest check` on them", check, with_git, "s", "their import")
+
+
+def _create_repository(folder: Path) -> None:
+    rng = random.Random(1)
+    commits = "".join(_format_commit(number, rng) for number in range(GIT_COMMITS))
+
+    folder.mkdir()
+    subprocess.run(["git", "init", "-qb", "main"], cwd=folder, check=True)
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=folder, input=commits, text=True, check=True)
+    subprocess.run(["git", "checkout", "-qf"], cwd=folder, check=True)
+
+
+def _format_commit(number: int, rng: random.Random) -> str:
+    """Returns a commit for `git fast-import`, which adds a few pages and edits an earlier one."""
+    timestamp = 1_600_000_000 + number * 3600
+    commit = f"commit refs/heads/main\ncommitter A <a@example.org> {timestamp} +0000\ndata 0\n"
+
+    pages_per_commit = GIT_PAGES // GIT_COMMITS
+    added = range(number * pages_per_commit, (number + 1) * pages_per_commit)
+    edited = rng.randrange(added.stop)
+    for page in [*added, edited]:
+        front_matter = f"---\ntitle: Page {page}\nowner: ops\nreviewed_at: 2024-01-01\n---\n"
+        text = front_matter + f"Line {number}.\n" * 300
+        commit += f"M 644 inline {document_id(page)}.md\ndata {len(text)}\n{text}\n"
+    return commit
+
+
+# Beside a review
+
+
+def _measure_reviews_during_import(files: Files) -> Row:
+    admin = "ada@example.org"
+    with _open_site(files) as site:
+        site.run("import", files.tiny)
+        site.run("user", "add", admin, "--role", "admin")
+        with _serve_api(site, site.token("reviews:write", user=admin)) as client:
+            _post_review(client)
+
+            importing = site.start("import", files.large).popen
+            waits = []
             while importing.poll() is None:
-                waits.append(seconds(review))
+                waits.append(time_action(lambda: _post_review(client)))
                 time.sleep(0.2)
             assert importing.returncode == 0, site.log
-    return Row(
-        f"Slowest of {len(waits)} reviews during 600,000 rows, SQLite", max(waits), 1, "s", "the most allowed", "< 1"
-    )
+
+    what = f"Slowest of {len(waits)} reviews during {LARGE_SIZE:,} rows, SQLite"
+    return Row(what, max(waits), 1, "s", "the most allowed", "< 1")
+
+
+def _post_review(client: httpx.Client) -> None:
+    # With the same comment, a review would be taken for a double click and not be recorded.
+    review = {"document": document_id(0), "outcome": "still_current", "comment": str(time.time())}
+    client.post("/api/v1/reviews", json=review).raise_for_status()

@@ -1,1 +1,1 @@
-"""The rivals and the load generator of the factors benchmark."""
+"""The load generator for the retriever API, and the rivals to that API."""
