@@ -32,7 +32,7 @@ def admin(db):
 
 
 def listed(page):
-    return [row.document.public_id for row in page.context["rows"]]
+    return [row["public_id"] for row in page.context["rows"]]
 
 
 def retrieved(**counts):
@@ -79,7 +79,7 @@ def test_a_bad_owner_tracks_nothing_and_loses_nothing_typed(admin):
     owners = ["#security", "a@example.org, b@example.org"]
     page = admin.post(PATH, {"shown": ["standard", "lunch"], "row_owner": owners, "all": "", "per_week": 5})
     assert "names several people" in page.text
-    assert [row.owner for row in page.context["rows"] if row.ticked] == owners
+    assert [row["owner"] for row in page.context["rows"] if row["ticked"]] == owners
     assert Document.objects.tracked().count() == 1
 
 

@@ -1,6 +1,8 @@
 """“Documents that matter”: select, assign and track in one step."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import TypedDict
 
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
@@ -35,9 +37,11 @@ class Selection:
     ticked: set[str]
 
 
-@dataclass(frozen=True)
-class Row:
-    document: Document
+class Row(TypedDict):
+    public_id: str
+    name: str
+    doc_class: str
+    updated_at: datetime | None
     retrievals: int
     owner: str
     ticked: bool
@@ -127,8 +131,16 @@ def _build_rows(candidates: list[shortlist.Candidate], selection: Selection) -> 
         document = by_id.get(candidate.public_id)
         if document is None:  # deleted since it was ranked
             continue
-        owner = selection.owners.get(document.public_id, document.owner_name)
-        rows.append(Row(document, candidate.retrievals, owner, ticked=document.public_id in selection.ticked))
+        row = Row(
+            public_id=document.public_id,
+            name=document.name,
+            doc_class=document.doc_class,
+            updated_at=document.updated_at,
+            retrievals=candidate.retrievals,
+            owner=selection.owners.get(document.public_id, document.owner_name),
+            ticked=document.public_id in selection.ticked,
+        )
+        rows.append(row)
     return rows
 
 
