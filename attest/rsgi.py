@@ -9,7 +9,8 @@ from granian.rsgi import RSGIReadError, Scope
 
 django.setup()
 
-from attest.bridge import handler, limits, stats
+from attest.bridge import handler, limits
+from attest.core import worker_stats
 from attest.policy import live_shadow
 from attest.retrieval import fast_path, usage_counts
 from attest.retrieval.cache import cache
@@ -18,7 +19,7 @@ JSON_HEADERS = [("Content-Type", "application/json")]
 
 
 async def application(scope: Scope, protocol: Any) -> None:
-    stats.requests_taken += 1
+    worker_stats.requests_taken += 1
     try:
         if not fast_path.accepts(scope):
             await handler.handle(scope, protocol)

@@ -106,9 +106,9 @@ def _seed_demo() -> str:
 
 
 def _invite_first_admin() -> str:
-    from attest.accounts.auth.links import for_first_admin
+    from attest.accounts.auth.links import create_for_first_admin
 
-    link = for_first_admin()
+    link = create_for_first_admin()
     if not link:
         return ""
     return f"There is no admin yet. Create one with this link:\n  {link}"

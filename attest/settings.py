@@ -216,7 +216,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
 ]
-OIDC = provider.configured(env)
+OIDC = provider.read_provider(env)
 IS_NAMED_BY_DOCUMENTS = "attest.documents.owners.is_named"
 # Attest does not speak TLS itself, so an https address means that a proxy stands in front.
 PROXIES = env_int("PROXIES", 1 if _base_url.scheme == "https" else 0)

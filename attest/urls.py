@@ -1,19 +1,16 @@
 from django.urls import include, path
 
 from attest import api_docs, probes
-from attest.demo import story
-from attest.imports import api as bulk_api
+from attest.demo import views as demo_views
 
 urlpatterns = [
     path("healthz", probes.liveness, name="healthz"),
     path("readyz", probes.readiness, name="readyz"),
-    path("api/v1/documents/bulk", bulk_api.Bulk.as_view()),
     path("api/v1/schema", api_docs.schema, name="schema"),
     path("api/docs", api_docs.page, name="api-docs"),
-    path("demo", story.page, name="demo"),
+    path("demo", demo_views.page, name="demo"),
     path("", include("attest.accounts.urls")),
     path("", include("attest.documents.urls")),
-    path("", include("attest.documents.views.people_urls")),
     path("", include("attest.retrieval.urls")),
     path("", include("attest.notifications.urls")),
     path("", include("attest.imports.urls")),

@@ -15,6 +15,7 @@ from attest.core.startup import boot
 boot()
 
 from attest.accounts.actions import people
+from attest.accounts.selectors import get_person
 from attest.documents import policies, storage
 from attest.documents.models import Document, Usage
 from attest.documents.review_log import record_review, save_review_rows
@@ -42,7 +43,7 @@ def main() -> None:
 
     pages = {page.address: page.address.format(**scene) for page in PAGES}
     pages["/review"] = f"/review?key={scene['key']}"
-    session = signed_in(people.get(ADMIN)).session
+    session = signed_in(get_person(ADMIN)).session
     json.dump({"session": session.session_key, "pages": pages}, sys.stdout)
 
 

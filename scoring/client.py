@@ -16,9 +16,9 @@ from scoring.errors import Refused
 from scoring.facts import Facts
 from scoring.messages import (
     Answer,
+    BaseRequest,
     FactorsRequest,
     FactorsResponse,
-    Question,
     Request,
     RerankRequest,
     RerankResponse,
@@ -30,7 +30,7 @@ from scoring.snapshot import Snapshot
 __all__ = ["AsyncClient", "Client", "Options", "RerankOptions", "TokenRefused", "Unreachable"]
 
 AnyResult = Result | tuple[str, float | None] | Mapping[str, Any]
-RequestT = TypeVar("RequestT", bound=Question)
+RequestT = TypeVar("RequestT", bound=BaseRequest)
 ResponseT = TypeVar("ResponseT", bound=Answer)
 REVISION_OPTIONS = {"revision", "known_at", "min_revision"}
 

@@ -40,7 +40,7 @@ COUNT_AND_UNIT = re.compile(
 
 
 @lru_cache(maxsize=1024)
-def interval(text: str) -> str:
+def parse_interval(text: str) -> str:
     """Returns the plain spelling of an interval as people write it. A bare number is days."""
     words = " ".join(text.lower().split())
     if words in NAMED:
@@ -65,7 +65,7 @@ def interval(text: str) -> str:
 
 
 @lru_cache(maxsize=16_384)
-def after(day: date, plain_interval: str) -> date | None:
+def add_interval(day: date, plain_interval: str) -> date | None:
     """Returns the day one interval later, by the calendar: 31 August and 6 months give the end of February."""
     if plain_interval == NEVER:
         return None

@@ -15,7 +15,7 @@ Moment = Annotated[str, Meta(max_length=64, description="An ISO 8601 date or ins
 Count = Annotated[int, Meta(ge=0, le=10**10)]
 
 
-class Question(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+class BaseRequest(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, forbid_unknown_fields=True):
     as_of: Moment | None = None
     revision: Revision | None = None
     known_at: Moment | None = None
@@ -29,7 +29,7 @@ class Question(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, 
         return self.revision is not None or self.known_at is not None
 
 
-class FactorsRequest(Question, frozen=True, kw_only=True):
+class FactorsRequest(BaseRequest, frozen=True, kw_only=True):
     ids: Keys
 
     @property
@@ -37,7 +37,7 @@ class FactorsRequest(Question, frozen=True, kw_only=True):
         return self.ids
 
 
-class RerankRequest(Question, frozen=True, kw_only=True):
+class RerankRequest(BaseRequest, frozen=True, kw_only=True):
     results: Annotated[list[Result], Meta(max_length=MAX_KEYS)]
     score_kind: ScoreKind = "relevance"
     strength: Annotated[float, Meta(ge=0, le=MAX_STRENGTH)] | None = None

@@ -108,12 +108,12 @@ class Review(Settings, frozen=True):
         with _report_key("four_eyes"):
             check_class_names(self.four_eyes)
         with _report_key("interval"):
-            intervals.interval(self.interval)
+            intervals.parse_interval(self.interval)
 
         for name, text in self.class_intervals.items():
             with _report_key(f"class_intervals.{name}"):
                 check_class_names([name])
-                intervals.interval(text)
+                intervals.parse_interval(text)
 
 
 class Policy(Settings, frozen=True):
@@ -145,14 +145,14 @@ class Policy(Settings, frozen=True):
             return facts.review_interval
 
         text = self.review.class_intervals.get(facts.doc_class, self.review.interval)
-        return intervals.interval(text)
+        return intervals.parse_interval(text)
 
     def due_on(self, facts: Facts, clock: Clock) -> date | None:
         if facts.reviewed_at is None:
             return None
 
         reviewed_on = clock.local(facts.reviewed_at).date()
-        return intervals.after(reviewed_on, self.interval(facts))
+        return intervals.add_interval(reviewed_on, self.interval(facts))
 
     def status(self, facts: Facts, clock: Clock) -> Status:
         return facts.status(self.due_on(facts, clock), clock.today)

@@ -25,7 +25,7 @@ class Classifiable(Protocol):
 
 
 @lru_cache(maxsize=1024)
-def class_name(text: str) -> str:
+def normalise_class_name(text: str) -> str:
     """`Security standard` and `security-standard` are both `security_standard`."""
     return re.sub(r"[\s_-]+", "_", text.strip().lower())
 
@@ -64,7 +64,7 @@ def first_match(rules: Iterable[Rule], document: Classifiable) -> Rule | None:
     return None
 
 
-def class_by(rules: Iterable[Rule], document: Classifiable) -> str:
+def classify(rules: Iterable[Rule], document: Classifiable) -> str:
     """Returns the class of the first rule that catches the document."""
     rule = first_match(rules, document)
     return rule.doc_class if rule else UNKNOWN_CLASS
@@ -74,8 +74,8 @@ def check_class_names(names: Iterable[str]) -> None:
     for name in names:
         if not (0 < len(name) <= 100 and name.isprintable()):
             raise ValueError(f"A class name has 1 to 100 printable characters, unlike {name[:120]!r}")
-        if name != class_name(name):
-            raise ValueError(f"Write the class {name!r} as {class_name(name)!r}")
+        if name != normalise_class_name(name):
+            raise ValueError(f"Write the class {name!r} as {normalise_class_name(name)!r}")
 
 
 def _normalise_path(text: str) -> str:

@@ -12,9 +12,9 @@ from scoring.facts import Facts
 from scoring.index import Index
 from scoring.messages import (
     Answer,
+    BaseRequest,
     FactorsRequest,
     FactorsResponse,
-    Question,
     Request,
     RerankRequest,
     RerankResponse,
@@ -113,7 +113,7 @@ class Snapshot:
 
     def prepare(self) -> None:
         """Computes today's factors under the default profile. Call it before sharing the snapshot."""
-        self._get_context(Question()).scorer.warm_cache()
+        self._get_context(BaseRequest()).scorer.warm_cache()
 
     def advance(
         self, revision: int, changed: Collection[Facts], forgotten: Collection[str], policy: str | None = None
@@ -159,7 +159,7 @@ class Snapshot:
         for document_id in forgotten:
             self.index.forget(document_id)
 
-    def _get_context(self, request: Question) -> RequestContext:
+    def _get_context(self, request: BaseRequest) -> RequestContext:
         profile = request.profile or self.policy.profile_for(request.query)
 
         if request.as_of is not None:

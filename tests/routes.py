@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from attest.accounts.actions import people
 from attest.accounts.auth import links
+from attest.accounts.selectors import get_person
 from attest.demo.seed import seed
 from attest.documents import policies
 from attest.documents.actions.policy import apply_policy
@@ -96,7 +96,7 @@ PAGES = [route for route in ROUTES if route.page and route.data is None]
 def set_scene():
     """The demo, and a little of everything that it lacks. Returns the values for the routes' `{names}`."""
     seed()
-    admin = people.get(ADMIN)
+    admin = get_person(ADMIN)
     apply_policy(policies.text() + '[[rules]]\ndoc_class = "runbook"\npath_prefix = "ops/"\n', actor=OPERATOR)
     repository = "https://git.example.org/docs.git"
     Source.objects.create(name="docs", location=repository, kind="git", settings={"url": repository})
@@ -104,7 +104,7 @@ def set_scene():
     digest = Message.objects.create(kind="digest", to=OWNER, route="email")
     DigestItem.objects.create(message=digest, document=Document.objects.get(public_id=DOCUMENT), position=0)
     return {
-        "sign_in_link": "/" + links.for_person(admin, actor=OPERATOR).split("/", 3)[3],
+        "sign_in_link": "/" + links.create_for_person(admin, actor=OPERATOR).split("/", 3)[3],
         "badge": badges.badge_path(Document.objects.get(public_id=DOCUMENT)),
         "key": digest_links.build_url(digest).partition("key=")[2],
         "upload": uploads.store(table, admin).pk,

@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from attest.accounts.actions import people
+from attest.accounts.selectors import get_person
 from tests.routes import ADMIN, PAGES, set_scene
 
 PHONE, DESK = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
@@ -14,7 +14,7 @@ def each_page(visit, settings):
     settings.DEMO, scene = True, set_scene()
 
     def walk(**options):
-        admin, stranger = visit(people.get(ADMIN), **options), visit(**options)
+        admin, stranger = visit(get_person(ADMIN), **options), visit(**options)
         for route in PAGES:
             page = admin if route.address.startswith("/") and route.address not in ("/sign-in", "/review") else stranger
             address = route.address.format(**scene) + f"?key={scene['key']}" * (route.address == "/review")

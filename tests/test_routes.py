@@ -6,8 +6,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
 
-from attest.accounts.actions import people
 from attest.accounts.models import Person
+from attest.accounts.selectors import get_person
 from attest.documents.state import DocumentState
 from attest.history.log import head
 from tests import make
@@ -55,9 +55,9 @@ def test_each_route_admits_only_those_in_its_row(scene, caller):
     for route in ROUTES:
         with transaction.atomic():
             if caller in SCOPES:
-                client = make.api(caller, user=people.get(OWNER) if caller == "reviews:write" else None)
+                client = make.api(caller, user=get_person(OWNER) if caller == "reviews:write" else None)
             else:
-                client = make.signed_in(people.get(roles[caller])) if caller in roles else Client()
+                client = make.signed_in(get_person(roles[caller])) if caller in roles else Client()
             Person.objects.filter(email=roles["deactivated"]).update(is_active=False)
             before, response = head(), send(client, route, scene, caller == "email_link")
             if response.status_code < 400 and not response.get("Location", "").startswith("/sign-in?next="):
@@ -71,13 +71,13 @@ def test_each_route_admits_only_those_in_its_row(scene, caller):
 
 def test_every_form_needs_its_csrf_token(scene):
     client = Client(enforce_csrf_checks=True)
-    client.force_login(people.get(ADMIN))
+    client.force_login(get_person(ADMIN))
     forms = [route._replace(data=route.data or {}) for route in ROUTES if route.page and "/api/" not in route.address]
     assert {send(client, route, scene).status_code for route in forms if route.address != "/review"} == {403}
 
 
 def test_every_page_has_a_strict_policy_and_a_fixed_number_of_queries(scene):
-    client = make.signed_in(people.get(ADMIN))
+    client = make.signed_in(get_person(ADMIN))
 
     def queries(route):
         with CaptureQueriesContext(connection) as made:

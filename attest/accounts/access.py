@@ -13,7 +13,7 @@ from attest.core.errors import Forbidden
 View = Callable[..., HttpResponseBase]
 
 
-class SignedIn(HttpRequest):
+class SignedInRequest(HttpRequest):
     """The type of a request to a page that needs a sign-in."""
 
     user: Person
@@ -25,7 +25,7 @@ def role_required(*roles: Role) -> Callable[[View], View]:
 
     def decorator(view: View) -> View:
         @wraps(view)
-        def wrapper(request: SignedIn, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        def wrapper(request: SignedInRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if request.user.role not in roles:
                 raise Forbidden(f"This page is for {audience}.")
             return view(request, *args, **kwargs)

@@ -29,12 +29,12 @@ class BearerAuthentication(BaseAuthentication):
 class HasScope(BasePermission):
     def has_permission(self, request: Request, view: object) -> bool:
         scope = view.scope  # type: ignore[attr-defined]
-        if not token_of(request).allows(scope):
+        if not get_token(request).allows(scope):
             raise PermissionDenied(f"This token lacks the scope {scope}.")
         return True
 
 
-def token_of(request: Request) -> Token:
+def get_token(request: Request) -> Token:
     """Returns the token of an authenticated request."""
     assert isinstance(request.auth, Token)
     return request.auth

@@ -29,7 +29,7 @@ def add_person(email: str, role: str | None, name: str) -> None:
 def print_link(email: str) -> None:
     """Print a link that signs the person in once, within 15 minutes."""
     person = admission.get_or_add_person(email, actor=OPERATOR)
-    click.echo(links.for_person(person, actor=OPERATOR))
+    click.echo(links.create_for_person(person, actor=OPERATOR))
 
 
 @user.command()

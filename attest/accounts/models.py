@@ -59,7 +59,7 @@ class Team(models.Model):
 
 class OwnerQuerySet(models.QuerySet["Owner"]):
     def vacant(self) -> Self:
-        """Those for whom `ownership.people_behind` finds nobody. tests/documents/test_models.py holds the two together."""
+        """Those for whom `ownership.people_behind` finds nobody. A property test holds the two together."""
         staffed_teams = Team.objects.filter(Q(members__is_active=True) | Q(lead__is_active=True))
         deactivated = Person.objects.filter(is_active=False)
         empty_team = Q(is_team=True) & ~Q(name__in=staffed_teams.values("name"))
@@ -68,7 +68,7 @@ class OwnerQuerySet(models.QuerySet["Owner"]):
     def get_or_create_all(self, names: Collection[str]) -> dict[str, int]:
         """Returns the primary key for each name. Call it inside a write."""
         pks = dict(self.filter(name__in=bulk.among(names)).values_list("name", "pk"))
-        missing = [Owner(name=name, is_team=not is_person(name)) for name in sorted(names) if name not in pks]
+        missing = [self.model(name=name, is_team=not is_person(name)) for name in sorted(names) if name not in pks]
         for owner in self.bulk_create(missing):
             pks[owner.name] = owner.pk
         return pks

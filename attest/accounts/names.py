@@ -9,7 +9,7 @@ ADDRESS = re.compile(r"[^@\s<>,;:\"()]+@[^@\s<>,;:\"()/]+")
 CONTROL_OR_SURROGATE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def owner_name(text: str) -> str:
+def parse_owner(text: str) -> str:
     """Returns a person's address or a team's name, in lower case. A team's URL gives its last part."""
     name = " ".join(text.lower().split())
     if len(name) > MAX_NAME_LENGTH or not name.isprintable():
@@ -36,7 +36,7 @@ def parse_address(text: str) -> str:
     return address
 
 
-def team_name(text: str) -> str:
+def parse_team_name(text: str) -> str:
     """Returns a team's name, spelled as a document's owner would be."""
     name = _parse_owner(text, field="team")
     if not name or is_person(name):
@@ -55,7 +55,7 @@ def parse_display_name(text: str, max_length: int) -> str:
 def _parse_owner(text: str, field: str) -> str:
     """As `owner_name`, with a refusal that names the given field and does not speak of documents."""
     try:
-        return owner_name(text)
+        return parse_owner(text)
     except Refused:
         message = f"{text[:200]!r} is not one name of up to {MAX_NAME_LENGTH} printable characters."
         raise Refused(message, field) from None

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from attest.accounts.models import Person, Role
-from attest.accounts.names import is_person, owner_name
+from attest.accounts.names import is_person, parse_owner
 
 
 def own_names(email: str) -> set[str]:
@@ -35,7 +35,7 @@ def people_behind(owner: str) -> set[str]:
 def fallback_people() -> set[str]:
     """Who stands in for the owners of orphans: the fallback owner, or else the admins."""
     if settings.FALLBACK_OWNER:
-        people = people_behind(owner_name(settings.FALLBACK_OWNER))
+        people = people_behind(parse_owner(settings.FALLBACK_OWNER))
         if people:
             return people
     return _active_addresses(Q(role=Role.ADMIN))

@@ -7,13 +7,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.accounts.actions import people, tokens
 from attest.accounts.auth import passwords, sessions
 from attest.accounts.forms import ChangePasswordForm, DelegateForm, NameForm, SetPasswordForm, TokenForm
 from attest.accounts.models import Person, Token
 from attest.accounts.selectors import usable_tokens
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 
 
 def reload_with_message(request: HttpRequest, message: str) -> HttpResponse:
@@ -21,7 +21,7 @@ def reload_with_message(request: HttpRequest, message: str) -> HttpResponse:
     return HttpResponseRedirect(request.get_full_path())
 
 
-def account(request: SignedIn) -> HttpResponse:
+def account(request: SignedInRequest) -> HttpResponse:
     person = request.user
     actor = person.acting()
     action = request.POST.get("do")
@@ -37,14 +37,14 @@ def account(request: SignedIn) -> HttpResponse:
     if action == "name":
         name_form = NameForm(request.POST)
         if name_form.is_valid():
-            with shown_on(name_form):
+            with show_refusals_on(name_form):
                 people.add(person.email, name=name_form.cleaned_data["name"], actor=actor)
                 return reload_with_message(request, "Your name is saved.")
 
     elif action == "password" and not person.needs_provider:
         password_form = password_form_class(request.POST)
         if password_form.is_valid():
-            with shown_on(password_form):
+            with show_refusals_on(password_form):
                 if needs_current_password:
                     passwords.check_current(request, person, password_form.cleaned_data["current"])
                 people.set_password(person, password_form.cleaned_data["password"], actor=actor)
@@ -54,7 +54,7 @@ def account(request: SignedIn) -> HttpResponse:
     elif action == "delegate":
         delegate_form = DelegateForm(request.POST)
         if delegate_form.is_valid():
-            with shown_on(delegate_form):
+            with show_refusals_on(delegate_form):
                 people.add_delegate(person, delegate_form.cleaned_data["email"], actor=actor)
                 return reload_with_message(request, "The delegate is added.")
 
@@ -72,17 +72,17 @@ def account(request: SignedIn) -> HttpResponse:
 
 
 @never_cache
-def own_tokens(request: SignedIn) -> HttpResponse:
+def own_tokens(request: SignedInRequest) -> HttpResponse:
     return _tokens_page(request, usable_tokens().filter(person=request.user), person=request.user)
 
 
 @for_admins
 @never_cache
-def all_tokens(request: SignedIn) -> HttpResponse:
+def all_tokens(request: SignedInRequest) -> HttpResponse:
     return _tokens_page(request, usable_tokens(), person=None)
 
 
-def _tokens_page(request: SignedIn, listed: QuerySet[Token], person: Person | None) -> HttpResponse:
+def _tokens_page(request: SignedInRequest, listed: QuerySet[Token], person: Person | None) -> HttpResponse:
     """Only a listed token can be revoked. A new token acts for `person`."""
     actor = request.user.acting()
     action = request.POST.get("do")
@@ -92,7 +92,7 @@ def _tokens_page(request: SignedIn, listed: QuerySet[Token], person: Person | No
     if action == "create":
         form = TokenForm(request.POST, person=person)
         if form.is_valid():
-            with shown_on(form):
+            with show_refusals_on(form):
                 # The secret is shown in this response: to cross a redirect it would have to be stored.
                 secret = tokens.create(form.cleaned_data["name"], form.cleaned_data["scopes"], person, actor=actor)
 

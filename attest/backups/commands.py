@@ -9,7 +9,7 @@ from attest.backups.contents import describe_contents, holds_data
 from attest.backups.manifest import secret_key_id
 from attest.core.clock import clock
 from attest.core.errors import Refused
-from attest.core.files import whole_file
+from attest.core.files import open_output
 from attest.core.upgrade import set_up_if_empty
 from attest.history import inspection
 
@@ -33,7 +33,7 @@ def backup(file: Path) -> None:
             )
 
         contents = describe_contents(snapshot.tables)
-        with whole_file(file) as output:
+        with open_output(file) as output:
             output.writelines(saving.stream_backup(snapshot))
 
     click.echo(f"Backed up {contents} to {file}. It holds the signing key and password hashes: keep it safe.", err=True)

@@ -18,6 +18,7 @@ from attest.backups.contents import holds_data
 from attest.backups.manifest import FORMAT, Manifest, Table, member_name
 from attest.core import bulk, schema
 from attest.core.errors import Conflict, Refused
+from attest.history.log import lock_register
 from attest.history.models import Commit, Counter
 from attest.history.proofs import archives
 from attest.history.proofs.archives import MANIFEST, Archive
@@ -41,7 +42,7 @@ BAD_ROW_ERRORS = (
 
 
 def restore(path: Path) -> Manifest:
-    with archives.opened(path) as archive:
+    with archives.open_archive(path) as archive:
         manifest = archive.manifest(FORMAT, Manifest)
         archive.expect([MANIFEST, *manifest.tables])
 
@@ -56,8 +57,7 @@ def restore(path: Path) -> Manifest:
 
 
 def _check_database_is_empty() -> None:
-    # Every write takes this lock first, so the database stays empty.
-    Counter.objects.select_for_update().get_or_create(pk=1)
+    lock_register()
     if holds_data(schema.list_tables(apps)):
         raise Conflict("This database already holds data. Restore into a new one; nothing was changed.")
 

@@ -17,7 +17,7 @@ from django.utils import timezone
 from attest.backups.manifest import FORMAT, Manifest, Table, member_name, secret_key_id
 from attest.core import schema
 from attest.core.errors import TooLarge
-from attest.history.proofs.archives import MANIFEST, MAX_LINE, zipped
+from attest.history.proofs.archives import MANIFEST, MAX_LINE, stream_zip
 
 BATCH_ROWS = 1_000
 
@@ -70,7 +70,7 @@ def open_snapshot() -> Iterator[Snapshot]:
 
 
 def stream_backup(snapshot: Snapshot) -> Iterator[bytes]:
-    return zipped(_stream_members(snapshot))
+    return stream_zip(_stream_members(snapshot))
 
 
 def _stream_members(snapshot: Snapshot) -> Iterator[tuple[str, Iterable[bytes]]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.connectors.addresses import parse_origin
 from attest.connectors.registry import get_connector
 from attest.core.encryption import encrypt
@@ -15,7 +15,7 @@ from attest.history.log import Write, writing
 from attest.imports import source_records
 from attest.imports.models import Schedule, Source, SourceRecord, SyncState
 from attest.imports.records import Listing, Record
-from attest.imports.runner import import_records, settle
+from attest.imports.runner import import_records, set_location
 
 # Part of the history's format: events describe every connection by these, empty where its kind has no such setting.
 # A connector's other settings follow them, and need no place here.
@@ -88,13 +88,13 @@ def _clean(details: ConnectionDetails) -> ConnectionDetails:
     connector = get_connector(details.kind)
     url = connector.clean_address(details.url)
     connector.check_host(url)
-    default_owner = owner_name(details.settings.get("default_owner", ""))
+    default_owner = parse_owner(details.settings.get("default_owner", ""))
     return replace(details, settings=details.settings | {"url": url, "default_owner": default_owner})
 
 
 def _save(write: Write, details: ConnectionDetails, old: Source | None) -> None:
     """Stores the connection, and makes its next run a full one that is due at once."""
-    settle(details.name, details.url, move=True)
+    set_location(details.name, details.url, move=True)
     Source.objects.filter(name=details.name).update(
         kind=details.kind,
         settings=details.settings,

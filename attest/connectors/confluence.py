@@ -10,7 +10,7 @@ from django import forms
 from django.utils import timezone
 from msgspec import Struct, field
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.connectors import tree
 from attest.connectors.base import Connector, SyncContext, SyncResult
 from attest.connectors.http import TIMEOUT_SECONDS, ApiClient, basic_authorization, suppress_status
@@ -198,7 +198,7 @@ class ConfluenceConnector(Connector):
             version=page.version,
             updated_at=page.updated_at,
             approval_state="retired" if is_archived else None,
-            default_owner=owner_name(owner),
+            default_owner=parse_owner(owner),
         )
 
 

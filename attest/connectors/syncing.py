@@ -54,7 +54,7 @@ def sync_source(name: str, actor: Actor, *, requested: bool = False) -> SourceRu
             return None
         if outcome.new_state_json is not None:
             SyncState(source=source, json=outcome.new_state_json).save()
-        return runs.record(name, actor, outcome.summary, outcome.error)
+        return runs.record_run(name, actor, outcome.summary, outcome.error)
 
 
 def _try_to_sync(source: Source, actor: Actor) -> SyncOutcome:

@@ -6,20 +6,20 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.connectors import actions, registry, selectors
 from attest.connectors.base import Connector
 from attest.connectors.forms import ConnectionForm, LinksForm
 from attest.core.errors import NotFound
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.core.plurals import count_of
 from attest.imports import links
 from attest.imports.models import Source
-from attest.imports.redirects import to_source
+from attest.imports.redirects import redirect_to_source
 
 
 @for_admins
-def overview(request: SignedIn) -> HttpResponse:
+def overview(request: SignedInRequest) -> HttpResponse:
     rows = selectors.list_sources(timezone.now())
     context = {
         "rows": rows,
@@ -31,7 +31,7 @@ def overview(request: SignedIn) -> HttpResponse:
 
 
 @for_admins
-def source_detail(request: SignedIn) -> HttpResponse:
+def source_detail(request: SignedInRequest) -> HttpResponse:
     source = _get_source(request)
     sync_status = source.sync_status(timezone.now())
     context = {
@@ -46,7 +46,7 @@ def source_detail(request: SignedIn) -> HttpResponse:
 
 
 @for_admins
-def connect(request: SignedIn) -> HttpResponse:
+def connect(request: SignedInRequest) -> HttpResponse:
     """Changes the connection with this `name`, or makes one of this `kind`."""
     if "name" in request.GET:
         return _change_connection(request, _get_source(request))
@@ -59,15 +59,15 @@ def connect(request: SignedIn) -> HttpResponse:
 
 @for_admins
 @require_POST
-def sync_now(request: SignedIn) -> HttpResponse:
+def sync_now(request: SignedInRequest) -> HttpResponse:
     source = _get_source(request)
     actions.request_sync(source.name)
-    return to_source(source.name)
+    return redirect_to_source(source.name)
 
 
 @for_admins
 @require_POST
-def remove(request: SignedIn) -> HttpResponse:
+def remove(request: SignedInRequest) -> HttpResponse:
     source = _get_source(request)
     actions.remove(source.name, actor=request.user.acting(), remove_documents="documents" in request.POST)
     messages.success(request, f"“{source.name}” is removed. It stays in this list while any of its documents remain.")
@@ -75,10 +75,10 @@ def remove(request: SignedIn) -> HttpResponse:
 
 
 @for_admins
-def paste_links(request: SignedIn) -> HttpResponse:
+def paste_links(request: SignedInRequest) -> HttpResponse:
     form = LinksForm(request.POST or None)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             newly_tracked, already_tracked = links.track(
                 form.cleaned_data["links"], form.cleaned_data["owner"], actor=request.user.acting()
             )
@@ -87,32 +87,32 @@ def paste_links(request: SignedIn) -> HttpResponse:
     return render(request, "connectors/links.html", {"form": form})
 
 
-def _get_source(request: SignedIn) -> Source:
+def _get_source(request: SignedInRequest) -> Source:
     return selectors.get_source(request.GET.get("name", ""))
 
 
-def _add_connection(request: SignedIn, connector: type[Connector]) -> HttpResponse:
+def _add_connection(request: SignedInRequest, connector: type[Connector]) -> HttpResponse:
     form = connector.form_class(request.POST or None)
     if form.is_valid():
         details = _read_details(form, form.cleaned_data["name"], connector.kind)
-        with shown_on(form):
+        with show_refusals_on(form):
             actions.connect(details, actor=request.user.acting(), take_over=form.cleaned_data.get("take_over", False))
-            return to_source(details.name)
+            return redirect_to_source(details.name)
         if form.has_error("name"):
             form.offer_take_over()
     return render(request, "connectors/connect.html", {"form": form, "kind_label": connector.label})
 
 
-def _change_connection(request: SignedIn, source: Source) -> HttpResponse:
+def _change_connection(request: SignedInRequest, source: Source) -> HttpResponse:
     if not source.is_connected:
         raise NotFound("This source has no connection.")
 
     connector = registry.get_connector(source.kind)
     form = connector.form_class(request.POST or None, source)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             actions.change(_read_details(form, source.name, source.kind), actor=request.user.acting())
-            return to_source(source.name)
+            return redirect_to_source(source.name)
     return render(request, "connectors/connect.html", {"form": form, "kind_label": connector.label, "source": source})
 
 

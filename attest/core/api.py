@@ -9,6 +9,7 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from attest.core.errors import Refused
+from scoring.validation import parse_validation_error
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class IgnoreAcceptHeader(BaseContentNegotiation):
         return renderer, renderer.media_type
 
 
-def body(request: Request, structure: type[T]) -> T:
+def parse_body(request: Request, structure: type[T]) -> T:
     """Parse the body as JSON, whatever its Content-Type."""
     return parse_json(request.body, structure)
 
@@ -46,7 +47,7 @@ def parse_json(content: bytes, structure: type[T]) -> T:
         raise Refused(f"The body is not valid JSON: {error}.") from None
 
 
-def query(request: Request, structure: type[T]) -> T:
+def parse_query(request: Request, structure: type[T]) -> T:
     """Parse the query string. A list field takes every value of its parameter; any other field the last."""
     parameters = request.query_params
     if "\0" in parameters.urlencode(safe="\0"):
@@ -69,13 +70,7 @@ def _to_refusal(error: msgspec.ValidationError) -> Refused:
     if isinstance(error.__cause__, Refused):
         return error.__cause__
 
-    message, _, path = str(error).partition(" - at `$")
-    field = path.rstrip("`")
-    # For a missing or an unknown field, the path ends at the object and the message has the name.
-    if message.startswith("Object ") and "field `" in message:
-        field += "." + message.split("`")[1]
-    field = field.lstrip(".")
-
-    if not field:
-        return Refused(f"{message}.")
-    return Refused(f"{field}: {message}.", field)
+    problem = parse_validation_error(error)
+    if not problem.field:
+        return Refused(f"{problem.message}.")
+    return Refused(f"{problem.field}: {problem.message}.", problem.field)

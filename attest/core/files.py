@@ -14,7 +14,7 @@ from attest.core.errors import Refused
 
 
 @contextmanager
-def whole_file(path: Path | None) -> Iterator[IO[bytes]]:
+def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     """Opens a file for writing, which only its owner may read.
 
     No path, or `-`, is standard output. A pipe or a device is written to as it is.

@@ -15,7 +15,7 @@ class Renderer(TemplatesSetting):
 
 
 @contextmanager
-def shown_on(form: forms.BaseForm) -> Iterator[None]:
+def show_refusals_on(form: forms.BaseForm) -> Iterator[None]:
     """Catches a refusal and adds it to the form's errors, beside the field that it names, so nothing typed is lost."""
     try:
         yield

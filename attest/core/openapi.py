@@ -68,7 +68,7 @@ class Schema(AutoSchema):
 
 
 def parameters(structure: type[msgspec.Struct]) -> list[OpenApiParameter]:
-    """Describe the query parameters that `api.query` reads into this structure."""
+    """Describe the query parameters that `api.parse_query` reads into this structure."""
     _, schemas = msgspec.json.schema_components([structure])
     schema = schemas[structure.__name__]
     return [

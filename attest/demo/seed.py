@@ -103,7 +103,7 @@ def _record_usage(rows: list[Row], day: date) -> None:
 
 def _write_welcome(admin: Person, rows: list[Row], command: str) -> str:
     return WELCOME.format(
-        link=links.for_person(admin, actor=OPERATOR),
+        link=links.create_for_person(admin, actor=OPERATOR),
         url=settings.BASE_URL,
         token=tokens.create("demo", [Scope.FACTORS_READ], actor=OPERATOR),
         body=json.dumps({"ids": [row["id"] for row in rows[:EXAMPLE_IDS]]}),

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from attest.accounts.api import token_of
+from attest.accounts.api import get_token
 from attest.accounts.models import Scope
 from attest.core import api, openapi
 from attest.core.clock import clock
@@ -45,8 +45,8 @@ class Documents(APIView):
 
     @extend_schema(parameters=openapi.parameters(Search), responses=DocumentPage)
     def get(self, request: Request) -> Response:
-        person = token_of(request).person
-        page = search_page(api.query(request, Search), permissions.visible_to(person), clock().today)
+        person = get_token(request).person
+        page = search_page(api.parse_query(request, Search), permissions.visible_to(person), clock().today)
         states = storage.load([document.public_id for document in page.documents])
         in_order = [states[public_id] for public_id in sorted(states)]
         return Response(DocumentPage(list_for(person, in_order), page.next))
@@ -59,8 +59,8 @@ class Reviews(APIView):
 
     @extend_schema(request=ReviewRequest, responses={201: ReviewResponse})
     def post(self, request: Request) -> Response:
-        token = token_of(request)
-        body = api.body(request, ReviewRequest)
+        token = get_token(request)
+        body = api.parse_body(request, ReviewRequest)
         successors = [body.superseded_by] if isinstance(body.superseded_by, str) else body.superseded_by
         receipt = reviews.review(
             body.document,

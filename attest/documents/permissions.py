@@ -9,8 +9,7 @@ from attest.accounts.models import Owner, Person
 from attest.accounts.names import is_person
 from attest.core.errors import Forbidden, NotFound, Refused
 from attest.documents.lookup import find_document
-from attest.documents.models import Delegation, Document, DocumentQuerySet, Succession
-from attest.documents.models.documents import has_nobody_to_ask
+from attest.documents.models import Delegation, Document, DocumentQuerySet, Succession, has_nobody_to_ask
 from attest.history.events import Actor
 
 # Seeing
@@ -52,9 +51,10 @@ def get_document(key: str, among: DocumentQuerySet, field: str = "document") -> 
 def _visible_to_member(email: str) -> DocumentQuerySet:
     """A member sees what is tracked, and what they answer for."""
     # A wiki retires the pages that it archives, private ones too, without anyone having chosen to track them.
-    archived = Q(base_status="retired", last_review=None, reviewed_at=None, first_review_on=None)
-    archived &= ~Exists(Succession.objects.filter(document=OuterRef("pk")))
-    return Document.objects.filter((Q(tracked=True) & ~archived) | _is_answered_by(email))
+    only_retired = Q(base_status="retired", last_review=None, reviewed_at=None, first_review_on=None)
+    has_successor = Exists(Succession.objects.filter(document=OuterRef("pk")))
+    chosen = Q(tracked=True) & (~only_retired | Q(has_successor))
+    return Document.objects.filter(chosen | _is_answered_by(email))
 
 
 # Deciding

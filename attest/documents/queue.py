@@ -51,6 +51,23 @@ def build_queue(documents: DocumentQuerySet, today: date) -> list[QueueItem]:
     return sorted(items, key=lambda item: (item.snoozed, -item.weight, item.document.public_id))
 
 
+def list_pressing_items(documents: DocumentQuerySet, today: date) -> list[QueueItem]:
+    """The most important come first."""
+    return [item for item in build_queue(documents, today) if item.pressing]
+
+
+def pressing_documents(today: date) -> DocumentQuerySet:
+    """`QueueItem.pressing` as a query, so that the sweep loads no document twice a minute.
+
+    tests/documents/test_queue.py holds the two together.
+    """
+    first_review_is_due = Q(first_review_on=None) | Q(first_review_on__lte=today)
+    is_due = has_status("lapsed", today) | has_status("due_soon", today)
+    is_due |= has_status("never_reviewed", today) & first_review_is_due
+    has_news = (Q(gone=True) | Q(changed_since_review=True)) & ~has_status("needs_changes", today)
+    return Document.objects.live().filter(is_due | has_news | Q(flagged=True)).exclude(snoozed_until__gt=today)
+
+
 def build_item(document: Document, today: date, retrievals: int = 0) -> QueueItem:
     """Each reason adds weight, and being retrieved often multiplies it."""
     status = document.status(today)

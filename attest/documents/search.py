@@ -5,12 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.documents.lookup import find_document
 from attest.documents.models import Document, DocumentQuerySet
 from scoring.facts import Status
 from scoring.keys import canonical
-from scoring.rules import class_name
+from scoring.rules import normalise_class_name
 
 RARE_WORD_MATCHES = 100
 
@@ -55,9 +55,9 @@ def _apply_filters(search: Search, documents: DocumentQuerySet, today: date) -> 
     elif search.status:
         documents = documents.with_status(search.status, today)
     if search.owner:
-        documents = documents.owned_by(owner_name(search.owner))
+        documents = documents.owned_by(parse_owner(search.owner))
     if search.doc_class:
-        documents = documents.in_class(class_name(search.doc_class))
+        documents = documents.in_class(normalise_class_name(search.doc_class))
     return documents
 
 

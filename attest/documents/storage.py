@@ -18,7 +18,7 @@ from attest.documents.state import DocumentState
 from attest.history.log import Write
 from scoring.keys import canonical, url_key
 from scoring.policy import Policy
-from scoring.rules import class_by
+from scoring.rules import classify
 
 BATCH = 5_000
 # Fields that a `DocumentState` and a `Document` hold under the same name and in the same form.
@@ -108,7 +108,7 @@ def load_in_batches(documents: DocumentQuerySet) -> Iterator[dict[str, DocumentS
 
 def derive(state: DocumentState, policy: Policy) -> DocumentState:
     """Fills in the fields that follow from the others."""
-    doc_class = state.given_class or class_by(policy.rules, state)
+    doc_class = state.given_class or classify(policy.rules, state)
     changed = bool(state.reviewed_version and state.version and state.version != state.reviewed_version)
     if doc_class == state.doc_class and changed == state.changed_since_review:
         return state

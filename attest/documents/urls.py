@@ -1,7 +1,7 @@
 from django.urls import path
 
 from attest.documents import api
-from attest.documents.views import badges, buttons, pages
+from attest.documents.views import badges, buttons, pages, people
 
 urlpatterns = [
     path("", pages.my_queue, name="queue"),
@@ -11,6 +11,10 @@ urlpatterns = [
     path("documents/edit", pages.edit, name="edit-document"),
     path("documents/act", buttons.act, name="act"),
     path("documents/confirm-several", buttons.confirm_several, name="confirm-several"),
+    path("people", people.person_list, name="people"),
+    path("people/person", people.person_detail, name="person"),
+    path("people/teams", people.team_list, name="teams"),
+    path("people/team", people.team_detail, name="team"),
     path("badge.svg", badges.badge, name="badge"),
     path("api/v1/documents", api.Documents.as_view()),
     path("api/v1/reviews", api.Reviews.as_view()),

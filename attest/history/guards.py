@@ -40,7 +40,7 @@ def install(connection: BaseDatabaseWrapper) -> None:
             cursor.execute(statement)
 
 
-def missing(connection: BaseDatabaseWrapper) -> set[str]:
+def find_missing(connection: BaseDatabaseWrapper) -> set[str]:
     """Returns the names of the triggers that are absent or switched off."""
     with connection.cursor() as cursor:
         cursor.execute(LIST_ENABLED_SQL[connection.vendor])

@@ -27,7 +27,7 @@ def latest() -> Inspection | None:
     return Inspection.objects.order_by("day").last()
 
 
-def failure() -> str:
+def latest_problem() -> str:
     """Returns what the latest check found wrong, if anything. One small query."""
     inspection = latest()
     return inspection.problem if inspection else ""
@@ -65,7 +65,7 @@ def _find_first_problem() -> str:
     if last_position >= length:
         return f"Event {last_position} was inserted past the log's end."
 
-    missing = guards.missing(connection)
+    missing = guards.find_missing(connection)
     if missing:
         return f"The database no longer guards the history: the trigger {min(missing)} is missing or switched off."
     return ""

@@ -81,7 +81,7 @@ def writing(actor: Actor) -> Iterator[Write]:
     with _refuse_nesting(), transaction.atomic():
         # This process may have outlived an upgrade. First, as an upgrade locks the table that this reads first.
         schema.check_version()
-        counter, _ = Counter.objects.select_for_update().get_or_create(pk=1)
+        counter = lock_register()
         write = Write(actor, timezone.now(), Head(counter.revision, counter.length))
         yield write
 
@@ -91,6 +91,12 @@ def writing(actor: Actor) -> Iterator[Write]:
             _append_events(write)
             Counter.objects.update(revision=write.revision, length=write.next_position)
         transaction.on_commit(wrote.set)
+
+
+def lock_register() -> Counter:
+    """Takes the lock that every write takes first. Until the transaction ends, no document changes or is deleted."""
+    counter, _ = Counter.objects.select_for_update().get_or_create(pk=1)
+    return counter
 
 
 def searched_by(event: Event) -> list[str]:

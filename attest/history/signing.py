@@ -15,7 +15,7 @@ TILE_SIZE = 256
 MISSING_HASH = bytes(32)
 
 
-def signer() -> Signer:
+def get_signer() -> Signer:
     """Returns the signer with this log's key, which is made on first use."""
     key, _ = SigningKey.objects.get_or_create(pk=1, defaults={"seed": os.urandom(32)})
     return Signer(bytes(key.seed))
@@ -40,7 +40,7 @@ class Tree:
         if remainder:
             roots.append(self._hash_subtree(whole_tiles * TILE_SIZE, remainder))
 
-        checkpoint = signer().sign_checkpoint(self.size, compute_root(roots))
+        checkpoint = get_signer().sign_checkpoint(self.size, compute_root(roots))
         Issued.objects.get_or_create(size=checkpoint.size, defaults={"root": checkpoint.root})
         return checkpoint
 

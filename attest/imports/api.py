@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from attest.accounts.api import token_of
+from attest.accounts.api import get_token
 from attest.accounts.models import Scope
 from attest.core import api
 from attest.imports.readers import json_lines
@@ -57,12 +57,12 @@ class Bulk(APIView):
 
     @extend_schema(request=BulkRequest, responses=BulkResponse)
     def post(self, request: Request) -> Response:
-        body = api.body(request, BulkRequest)
+        body = api.parse_body(request, BulkRequest)
         summary = import_table(
             body.source,
             json_lines.build_table("documents", body.documents, first_line=0),
             ReadOptions(zone=settings.ZONE),
-            actor=token_of(request).acting(),
+            actor=get_token(request).acting(),
             reviews=False,
             complete=body.complete,
             dry_run=body.dry_run,

@@ -58,7 +58,7 @@ def check(
             example = pages[0].id
             raise Refused(f"{register} has none of these pages, such as {example!r}. Name their source with --source.")
 
-    default_interval = intervals.interval(interval or read_policy().review.interval)
+    default_interval = intervals.parse_interval(interval or read_policy().review.interval)
     invalid = [*listing.problems, *page_checks.find_unknown_successors(pages, registered)]
     lapsed = page_checks.find_lapsed(pages, registered, options, default_interval=default_interval, today=today)
 

@@ -47,7 +47,7 @@ def import_(
 
     if path.is_dir():
         listing = read_folder(path, name, options, base_url, encoding)
-        runner.settle(name, str(path.resolve()), move=bool(source), dry_run=dry_run)
+        runner.set_location(name, str(path.resolve()), move=bool(source), dry_run=dry_run)
         summary = runner.import_records(name, listing, actor=OPERATOR, dry_run=dry_run, progress=_print_progress)
     elif is_markdown(path.name):
         raise click.UsageError("A page's id comes from its place in a folder, so import the folder.")
@@ -64,7 +64,7 @@ def import_(
         )
 
     if not dry_run:
-        runs.record(name, OPERATOR, summary)
+        runs.record_run(name, OPERATOR, summary)
     _print_summary(summary, dry_run)
     if summary.problems:
         raise SystemExit(1)

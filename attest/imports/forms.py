@@ -7,7 +7,7 @@ from typing import Any
 
 from django import forms
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.core.errors import Refused
 from attest.imports import owners
 from attest.imports.owners import OwnerName
@@ -105,7 +105,7 @@ class PreviewForm(forms.Form):
         for owner in self.owners:
             field_name = owner.field.name
             try:
-                self.cleaned_data[field_name] = owner_name(self.cleaned_data.get(field_name, ""))
+                self.cleaned_data[field_name] = parse_owner(self.cleaned_data.get(field_name, ""))
             except Refused as error:
                 self.add_error(field_name, str(error))
 

@@ -2,7 +2,7 @@
 
 import re
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.core.clock import clock
 from attest.core.errors import Refused, TooLarge
 from attest.documents.actions import editing
@@ -21,7 +21,7 @@ LINK = re.compile(r"https?://(?:[^\s<>\"()\[\]]|\([^\s()]*\))+(?<![.,;:])", re.I
 
 def track(text: str, owner: str, *, actor: Actor) -> tuple[int, int]:
     """Returns how many became tracked, and how many already were. A link that the register lacks is added to it."""
-    owner = owner_name(owner)
+    owner = parse_owner(owner)
     today = clock().today
     keys = _read_keys(text)
     found = find_documents(keys)

@@ -100,7 +100,7 @@ def _find_due_date(page: Record, row: RegisterRow | None, options: ReadOptions, 
     interval = page.review_interval or default_interval
     if row and row.record.review_interval:
         interval = row.record.review_interval
-    return intervals.after(options.local_date(page.reviewed_at), interval)
+    return intervals.add_interval(options.local_date(page.reviewed_at), interval)
 
 
 def _has_latest_review(registered: Record, page: Record) -> bool:

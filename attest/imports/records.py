@@ -62,7 +62,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
 
 # The fields between `id` and `gone`.
-VALUES = Record.__struct_fields__[1 : Record.__struct_fields__.index("gone")]
+VALUE_FIELDS = Record.__struct_fields__[1 : Record.__struct_fields__.index("gone")]
 
 
 class Problem(Struct, frozen=True):

@@ -3,5 +3,5 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 
-def to_source(name: str) -> HttpResponse:
+def redirect_to_source(name: str) -> HttpResponse:
     return redirect(reverse("source", query={"name": name}))

@@ -44,7 +44,7 @@ def import_records(
     return run.finish()
 
 
-def settle(source: str, location: str, *, move: bool, dry_run: bool = False) -> None:
+def set_location(source: str, location: str, *, move: bool, dry_run: bool = False) -> None:
     """Ties a source to a folder, so that another of the same name cannot make its documents leave."""
     _check_name(source)
     known = Source.objects.filter(name=source).values_list("location", flat=True).first()

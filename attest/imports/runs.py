@@ -10,11 +10,11 @@ from attest.imports.models import Source, SourceRun
 from attest.imports.summary import Summary
 
 RUNS_KEPT = 20
-PROBLEMS_KEPT = 200
+MAX_PROBLEMS = 200
 OVERDUE_AFTER = timedelta(hours=2)
 
 
-def record(source_name: str, actor: Actor, summary: Summary | None = None, error: str = "") -> SourceRun:
+def record_run(source_name: str, actor: Actor, summary: Summary | None = None, error: str = "") -> SourceRun:
     """Saves a run, and deletes the source's oldest."""
     source, _ = Source.objects.get_or_create(name=source_name, defaults={"location": None})
 
@@ -23,7 +23,7 @@ def record(source_name: str, actor: Actor, summary: Summary | None = None, error
         run.result = str(summary)
         run.problem_count = len(summary.problems)
         # PostgreSQL cannot store a NUL.
-        run.problems = [str(problem).replace("\0", "") for problem in summary.problems[:PROBLEMS_KEPT]]
+        run.problems = [str(problem).replace("\0", "") for problem in summary.problems[:MAX_PROBLEMS]]
 
     # Runs that found nothing new would soon push out all the others.
     source.runs.filter(result="", error="").delete()
@@ -34,7 +34,7 @@ def record(source_name: str, actor: Actor, summary: Summary | None = None, error
     return run
 
 
-def troubles() -> list[str]:
+def list_warnings() -> list[str]:
     """A sentence for each connection that has failed, or that no worker has come to sync."""
     now = timezone.now()
     has_failed = ~Q(last_error="")

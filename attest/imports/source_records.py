@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from attest.core import bulk
 from attest.documents.models import Document
 from attest.imports.models import Source, SourceRecord
-from attest.imports.records import VALUES, Record
+from attest.imports.records import VALUE_FIELDS, Record
 
 _encode = msgspec.json.Encoder().encode
 from_json = msgspec.json.Decoder(Record).decode
@@ -30,7 +30,7 @@ def to_json(record: Record) -> str:
 
 def fill_silent_fields(incoming: Record, previous: Record) -> Record:
     """Where the source now says nothing, what it said before still holds."""
-    silent = set(VALUES if incoming.gone else incoming.silent)
+    silent = set(VALUE_FIELDS if incoming.gone else incoming.silent)
     revived = incoming.approval_state in ("approved", "draft") and incoming.approval_state != previous.approval_state
     if revived:
         silent.discard("superseded_by")

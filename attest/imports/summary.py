@@ -4,13 +4,13 @@ from msgspec import Struct
 
 from attest.core.plurals import count_of
 from attest.documents.state import DocumentState, differences
-from attest.imports.records import VALUES, Problem
+from attest.imports.records import VALUE_FIELDS, Problem
 
 MAX_CHANGES_SHOWN = 50
 COUNTS = ("added", "updated", "unchanged", "gone", "forgotten")
 SHOWN_FIELDS = (
     "given_class",
-    *(field for field in VALUES if field in DocumentState.__struct_fields__ and field != "doc_class"),
+    *(field for field in VALUE_FIELDS if field in DocumentState.__struct_fields__ and field != "doc_class"),
 )
 
 

@@ -57,7 +57,7 @@ def confirm(upload: Upload, table: Table, choices: ImportChoices) -> Summary:
     """Import the table, remember the owners that were chosen, and delete the upload."""
     summary = _import(upload, table, choices, dry_run=False)
     owners.save_matches(choices.owner_matches)
-    runs.record(choices.source, upload.person.acting(), summary)
+    runs.record_run(choices.source, upload.person.acting(), summary)
     upload.delete()
     return summary
 

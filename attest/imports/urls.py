@@ -1,8 +1,9 @@
 from django.urls import path
 
-from attest.imports import views
+from attest.imports import api, views
 
 urlpatterns = [
     path("sources/upload", views.upload_table, name="upload"),
     path("sources/upload/<int:upload_id>", views.preview_upload, name="upload-preview"),
+    path("api/v1/documents/bulk", api.Bulk.as_view()),
 ]

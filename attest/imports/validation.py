@@ -9,7 +9,7 @@ from attest.core.errors import Refused, TooLarge
 from attest.documents import limits
 from attest.documents.models import Document
 from attest.imports import matching, source_records
-from attest.imports.records import VALUES, Record
+from attest.imports.records import VALUE_FIELDS, Record
 from attest.imports.summary import Summary
 from scoring.keys import MAX_KEY_LENGTH
 
@@ -68,7 +68,7 @@ def _report_repeat(record: Record, first: Record, summary: Summary) -> None:
 
 
 def _without_unstorable_text(record: Record, summary: Summary) -> Record:
-    for field in ("id", *VALUES):
+    for field in ("id", *VALUE_FIELDS):
         value = getattr(record, field)
         if isinstance(value, str):
             texts: tuple[str, ...] = (value,)

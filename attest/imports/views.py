@@ -10,17 +10,17 @@ from django.utils.formats import date_format
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from msgspec.structs import replace
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.accounts.models import Person
 from attest.core.clock import clock
 from attest.core.errors import NotFound, Refused, TooLarge
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.imports import runs, uploads
 from attest.imports.forms import ENCODINGS, PreviewForm, UploadForm
 from attest.imports.models import Upload
 from attest.imports.readers import tables
 from attest.imports.readers.tables import Table
-from attest.imports.redirects import to_source
+from attest.imports.redirects import redirect_to_source
 from attest.imports.summary import Change, Summary
 
 # Room in a request's body for the CSRF token and the multipart headers.
@@ -31,7 +31,7 @@ FIELD_LABELS = {"given_class": "class", "approval_state": "state", "reviewed_at"
 # The CSRF check reads the whole body, so it is put off until the body's size has been checked.
 @csrf_exempt
 @for_admins
-def upload_table(request: SignedIn) -> HttpResponse:
+def upload_table(request: SignedInRequest) -> HttpResponse:
     content_length = request.headers.get("Content-Length", "")
     if content_length.isdecimal() and int(content_length) > tables.MAX_BYTES + FORM_OVERHEAD_BYTES:
         raise TooLarge(f"This file is larger than the limit of {tables.MAX_BYTES >> 20} MiB for a table.")
@@ -39,7 +39,7 @@ def upload_table(request: SignedIn) -> HttpResponse:
 
 
 @csrf_protect
-def _handle_upload_form(request: SignedIn) -> HttpResponse:
+def _handle_upload_form(request: SignedInRequest) -> HttpResponse:
     form = UploadForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         upload = uploads.store(form.cleaned_data["table"], request.user)
@@ -48,7 +48,7 @@ def _handle_upload_form(request: SignedIn) -> HttpResponse:
 
 
 @for_admins
-def preview_upload(request: SignedIn, upload_id: int) -> HttpResponse:
+def preview_upload(request: SignedInRequest, upload_id: int) -> HttpResponse:
     upload = Upload.objects.filter(pk=upload_id, person=request.user).first()
     if upload is None:
         raise NotFound("This upload has been imported or discarded, or is more than a day old. Upload the file again.")
@@ -69,17 +69,17 @@ def preview_upload(request: SignedIn, upload_id: int) -> HttpResponse:
     form = PreviewForm(request.POST.dict(), table)
     summary = None
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             if request.POST.get("confirm") == form.fingerprint:
                 summary = uploads.confirm(upload, table, form.get_choices())
                 messages.success(request, f"{upload.name} is imported: {summary}.")
-                return to_source(summary.source)
+                return redirect_to_source(summary.source)
             summary = uploads.preview(upload, table, form.get_choices())
     return _render_preview(request, upload, form, summary)
 
 
 def _render_preview(
-    request: SignedIn, upload: Upload, form: PreviewForm, summary: Summary | None = None
+    request: SignedInRequest, upload: Upload, form: PreviewForm, summary: Summary | None = None
 ) -> HttpResponse:
     context = {
         "upload": upload,
@@ -94,7 +94,7 @@ def _render_preview(
 
 
 def _present_summary(summary: Summary) -> dict[str, Any]:
-    first_problems = summary.problems[: runs.PROBLEMS_KEPT]
+    first_problems = summary.problems[: runs.MAX_PROBLEMS]
     return {
         "notes": [_reword_options(note) for note in summary.notes],
         "problems": [replace(problem, message=_reword_options(problem.message)) for problem in first_problems],

@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from attest.accounts import ownership
 from attest.core.clock import clock
+from attest.documents.queue import pressing_documents
 from attest.notifications import delivery, digests, health, outbox, schedule
 from attest.notifications.models import Message
-from attest.notifications.selectors import pressing_documents
 
 
 @click.command()
@@ -67,5 +67,5 @@ def _send_due_messages() -> None:
     counts = Counter(message.state for message in attempted)
     waiting = Message.objects.waiting().count()
     click.echo(f"{counts[Message.State.SENT]:,} sent, {counts[Message.State.FAILED]:,} failed, {waiting:,} waiting.")
-    for warning in health.warnings():
+    for warning in health.list_warnings():
         click.echo(warning, err=True)

@@ -11,11 +11,10 @@ from attest.accounts import ownership
 from attest.core.template_tags import absolute, document_path
 from attest.documents import permissions
 from attest.documents.models import Document
-from attest.documents.queue import QueueItem
+from attest.documents.queue import QueueItem, list_pressing_items
 from attest.notifications import escalation, links
 from attest.notifications.content import Content, ListItem, shorten_to_line
 from attest.notifications.models import Message
-from attest.notifications.selectors import list_pressing_items
 
 MAX_ITEMS = 10
 PLACES_FOR_ESCALATED = 5

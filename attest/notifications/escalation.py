@@ -7,9 +7,8 @@ from django.db.models import F, Q, QuerySet
 
 from attest.accounts.models import Team
 from attest.documents.models import Document
-from attest.documents.queue import QueueItem
+from attest.documents.queue import QueueItem, list_pressing_items, pressing_documents
 from attest.notifications.models import ReviewRequest
-from attest.notifications.selectors import list_pressing_items, pressing_documents
 
 
 def open_requests(documents: Iterable[Document], today: date) -> None:

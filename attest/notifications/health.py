@@ -34,7 +34,7 @@ def measure() -> Health:
     return Health(**figures, last_sweep=last_sweep)
 
 
-def warnings() -> list[str]:
+def list_warnings() -> list[str]:
     """One sentence for each thing that an admin should look into."""
     health = measure()
     found = []

@@ -9,7 +9,9 @@ from attest.notifications.content import shorten_to_line
 from attest.notifications.models import Channel, Message, Route
 
 
-def mail(key: str, to: Iterable[str], subject: str, text: str, attachments: Mapping[str, str] | None = None) -> None:
+def send_mail(
+    key: str, to: Iterable[str], subject: str, text: str, attachments: Mapping[str, str] | None = None
+) -> None:
     """Puts an e-mail to each address in the outbox. `attachments` holds text files by name."""
     messages = [
         Message(

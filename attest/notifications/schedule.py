@@ -12,6 +12,7 @@ from attest.accounts.names import is_person
 from attest.core import bulk
 from attest.core.clock import clock
 from attest.documents.models import Delegation
+from attest.documents.queue import pressing_documents
 from attest.notifications import digests, escalation, outbox
 from attest.notifications.models import (
     WEEK,
@@ -23,7 +24,6 @@ from attest.notifications.models import (
     Route,
     Sweep,
 )
-from attest.notifications.selectors import pressing_documents
 
 FIRST_HOUR = 8  # of a chosen day, in the installation's time zone
 

@@ -30,7 +30,7 @@ def answer_why(
     """Explains the order of the documents with the keys `a` and `b`, by the facts, policy and clock of a moment."""
     moment = clock(read_moment(at, "at") if at else None)
     revision = stored.revision_at(moment.now)
-    present, _ = answers.at_least(revision, "at")
+    present, _ = answers.get_snapshot_at_least(revision, "at")
     snapshot = replay.about([a, b], revision, present)
 
     scorer = Scorer(snapshot.index, snapshot.policy, moment, profile)

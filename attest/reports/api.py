@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from attest.accounts.api import token_of
+from attest.accounts.api import get_token
 from attest.accounts.models import Scope
 from attest.core import api, openapi
 from attest.core.errors import NotFound
@@ -51,7 +51,7 @@ class HistoryView(APIView):
     @extend_schema(parameters=openapi.parameters(HistoryQuery), responses=HistoryPage)
     def get(self, request: Request) -> Response:
         """Events, oldest first. Send `next` back as `after`, until it is null."""
-        query = api.query(request, HistoryQuery)
+        query = api.parse_query(request, HistoryQuery)
         entries = Selection(query).history().filter(position__gt=query.after).order_by("position")
 
         # One event more than was asked for tells whether there is another page.
@@ -68,7 +68,7 @@ class CheckpointView(APIView):
     def get(self, request: Request) -> Response:
         """A signed checkpoint of the history as it stands, and the public key."""
         checkpoint = signing.Tree(head().length).checkpoint()
-        key = signing.signer().key
+        key = signing.get_signer().key
         return Response(SignedHead(size=checkpoint.size, checkpoint=str(checkpoint), key=str(key)))
 
 
@@ -88,8 +88,8 @@ class ExportView(APIView):
         if report not in REPORTS:
             raise NotFound(f"The reports are: {', '.join(REPORTS)}.", "report")
 
-        options = api.query(request, ExportOptions)
-        file = export_report(REPORTS[report], options, actor=token_of(request).acting())
+        options = api.parse_query(request, ExportOptions)
+        file = export_report(REPORTS[report], options, actor=get_token(request).acting())
         return download_response(file)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 import msgspec
 
-from attest.core.files import whole_file
+from attest.core.files import open_output
 from attest.history.events import OPERATOR
 from attest.reports.exports import ExportOptions, export_report
 from attest.reports.filters import DATE_FILTERS, HELP_TEXTS
@@ -29,7 +29,7 @@ def _run_export(report: Report, output: Path | None, **arguments: Any) -> None:
     if output is None and FORMATS[options.format].is_binary and sys.stdout.isatty():
         raise click.UsageError(f"{options.format} is not for a terminal: give --output FILE.")
 
-    with whole_file(output) as destination:
+    with open_output(output) as destination:
         file = export_report(report, options, actor=OPERATOR)
         destination.writelines(file.chunks)
 

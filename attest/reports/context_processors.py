@@ -23,9 +23,9 @@ def admin_notices(request: HttpRequest) -> dict[str, list[Notice]]:
     if not getattr(request.user, "is_admin", False):
         return {}
 
-    notices = [Notice(text, "/outbox") for text in health.warnings()]
-    notices += [Notice(text, "/sources") for text in runs.troubles()]
-    history_problem = inspection.failure()
+    notices = [Notice(text, "/outbox") for text in health.list_warnings()]
+    notices += [Notice(text, "/sources") for text in runs.list_warnings()]
+    history_problem = inspection.latest_problem()
     if history_problem:
         notices.append(Notice(history_problem, "/exports/proof"))
     return {"notices": notices}

@@ -24,7 +24,7 @@ def check_and_publish(today: date) -> None:
         return
 
     checkpoint = signing.Tree(result.size).checkpoint()
-    key = signing.signer().key
+    key = signing.get_signer().key
     with transaction.atomic():
         if result.problem:
             _warn_admins(result)
@@ -35,7 +35,7 @@ def check_and_publish(today: date) -> None:
 
 def _warn_admins(result: Inspection) -> None:
     context = {"problem": result.problem, "site": settings.BASE_URL}
-    notices.mail(
+    notices.send_mail(
         key=f"log-failed:{result.day}",
         to=active_admins().values_list("email", flat=True),
         subject="Attest's history fails its check",
@@ -46,7 +46,7 @@ def _warn_admins(result: Inspection) -> None:
 def _mail_auditors(result: Inspection, checkpoint: Checkpoint, key: Key) -> None:
     auditors = Person.objects.filter(role=Role.AUDITOR, is_active=True)
     context = {"checkpoint": checkpoint, "key": key, "problem": result.problem, "site": settings.BASE_URL}
-    notices.mail(
+    notices.send_mail(
         key=f"checkpoint:{result.day}",
         to=auditors.values_list("email", flat=True),
         subject=f"Attest checkpoint for {result.day}: {result.size:,} events",

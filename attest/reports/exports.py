@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from attest.accounts.models import Person, Team
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.core.errors import NotFound, Refused
 from attest.documents.models import Document, Revision
 from attest.history.events import Actor
@@ -78,7 +78,7 @@ def _check_names_are_known(selection: Selection) -> None:
 
     for name in ("owner", "team"):
         value = selection.given_filters.get(name)
-        if value and not _was_ever_known(owner_name(value)):
+        if value and not _was_ever_known(parse_owner(value)):
             raise NotFound(f"There is no {name} {value[:200]!r}, and never was.", name)
 
 

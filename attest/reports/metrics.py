@@ -9,7 +9,7 @@ from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from attest.bridge import stats
+from attest.core import worker_stats
 from attest.history.log import head
 from attest.imports.runs import last_good_syncs
 from attest.notifications import health
@@ -30,7 +30,7 @@ def _collect_worker_metrics(revision: int) -> Iterator[Metric]:
     worker = f"{socket.gethostname()}:{os.getpid()}"
 
     requests = CounterMetricFamily("attest_requests", "Requests that the worker has taken.", labels=["worker"])
-    requests.add_metric([worker], stats.requests_taken)
+    requests.add_metric([worker], worker_stats.requests_taken)
     yield requests
 
     cached_revision = cache.revision or 0

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from django.db.models import Q, QuerySet
 from msgspec.structs import fields
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.accounts.ownership import people_behind
 from attest.core.clock import clock
 from attest.core.errors import Refused
@@ -16,7 +16,7 @@ from attest.documents.state import DocumentState
 from attest.history.log import head
 from attest.history.models import LogEntry, LogEntryQuerySet
 from attest.reports.filters import Filters
-from scoring.rules import class_name
+from scoring.rules import normalise_class_name
 
 
 class Selection:
@@ -31,8 +31,8 @@ class Selection:
         document = find_document(filters.document)
         # A deleted document is found by no look-up, but the log and the revisions still hold its id.
         self.document_id = document.public_id if document else filters.document
-        self.doc_class = class_name(filters.doc_class)
-        self.owners = _find_owners(owner_name(filters.owner), owner_name(filters.team))
+        self.doc_class = normalise_class_name(filters.doc_class)
+        self.owners = _find_owners(parse_owner(filters.owner), parse_owner(filters.team))
 
         self.head = head()
         self.clock = clock()

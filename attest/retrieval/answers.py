@@ -58,7 +58,7 @@ def read_changes(since: int, *, person: Person | None) -> Changes:
     """Return what leads from that revision to the present one."""
     visibility.require_unrestricted(person)
 
-    snapshot, stale = at_least(since, "since")
+    snapshot, stale = get_snapshot_at_least(since, "since")
     revision = snapshot.revision
     if revision == since:
         return Changes(revision=revision, since=since, stale=stale, time_zone=settings.TIME_ZONE, documents=[])
@@ -75,7 +75,7 @@ def add_usage(report: UsageReport, *, person: Person | None) -> None:
     usage.save(report)
 
 
-def at_least(revision: int | None, field: str) -> tuple[Snapshot, bool]:
+def get_snapshot_at_least(revision: int | None, field: str) -> tuple[Snapshot, bool]:
     """Return the present snapshot, and whether it is stale, once it has reached the revision."""
     snapshot, stale = cache.current()
     if revision is None or snapshot.revision >= revision:
@@ -92,7 +92,7 @@ def _answer_in_full(request: Request) -> Answer:
     if request.is_replay:
         return _replay(request)
 
-    snapshot, stale = at_least(request.min_revision, "min_revision")
+    snapshot, stale = get_snapshot_at_least(request.min_revision, "min_revision")
     return snapshot.answer(request, stale)
 
 
@@ -101,7 +101,7 @@ def _replay(request: Request) -> Answer:
     if request.min_revision is not None and revision < request.min_revision:
         raise Refused(f"min_revision is later than the revision asked for, {revision}.", "min_revision")
 
-    present, stale = at_least(revision, "revision")
+    present, stale = get_snapshot_at_least(revision, "revision")
     if present.revision == revision:
         response = present.answer(request)
         # The present may move on at any moment, so only the response can tell which revision it came from.

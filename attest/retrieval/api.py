@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from attest.accounts.api import BearerAuthentication, token_of
+from attest.accounts.api import BearerAuthentication, get_token
 from attest.accounts.models import Scope, Token
 from attest.core import api, openapi
 from attest.core.errors import Refused
@@ -20,11 +20,11 @@ from attest.retrieval import answers, visibility
 from attest.retrieval.cache import cache
 from scoring.messages import (
     Answer,
+    BaseRequest,
     Changes,
     FactorsRequest,
     FactorsResponse,
     Keys,
-    Question,
     RerankRequest,
     RerankResponse,
     Revision,
@@ -35,7 +35,7 @@ from scoring.snapshot import period
 DOCUMENTS_PER_CHUNK = 2_000
 
 
-class FactorsQuery(Question, frozen=True, kw_only=True, forbid_unknown_fields=False):
+class FactorsQuery(BaseRequest, frozen=True, kw_only=True, forbid_unknown_fields=False):
     id: Keys = []
 
 
@@ -57,8 +57,8 @@ class Factors(RetrieverView):
     @extend_schema(request=FactorsRequest, responses=FactorsResponse)
     def post(self, request: Request) -> Response:
         """The factor for each key: an id, a URL or an alias, with or without a `#chunk`."""
-        question = api.body(request, FactorsRequest)
-        return Response(answers.answer(question, person=token_of(request).person))
+        question = api.parse_body(request, FactorsRequest)
+        return Response(answers.answer(question, person=get_token(request).person))
 
     @extend_schema(
         operation_id="factors_get",
@@ -67,9 +67,9 @@ class Factors(RetrieverView):
     )
     def get(self, request: Request) -> HttpResponseBase:
         """The same, with an ETag that changes with the revision and the time bucket."""
-        fields = msgspec.structs.asdict(api.query(request, FactorsQuery))
+        fields = msgspec.structs.asdict(api.parse_query(request, FactorsQuery))
         ids = fields.pop("id")
-        person = token_of(request).person
+        person = get_token(request).person
         answer = answers.answer(FactorsRequest(ids=ids, **fields), person=person)
 
         etag = _make_etag(answer, restricted=visibility.is_restricted(person))
@@ -82,7 +82,7 @@ class Rerank(RetrieverView):
     def post(self, request: Request) -> Response:
         """Applies factors to a scored list, drops retired results and hands their relevance to their successors."""
         question = _parse_rerank(request.body)
-        return Response(answers.answer(question, person=token_of(request).person))
+        return Response(answers.answer(question, person=get_token(request).person))
 
 
 class Snapshot(RetrieverView):
@@ -92,8 +92,8 @@ class Snapshot(RetrieverView):
 
         A member's token is refused.
         """
-        since = api.query(request, SnapshotQuery).since
-        person = token_of(request).person
+        since = api.parse_query(request, SnapshotQuery).since
+        person = get_token(request).person
         if since is not None:
             return Response(answers.read_changes(since, person=person))
 
@@ -105,7 +105,7 @@ class Usage(RetrieverView):
     @extend_schema(request=UsageReport, responses={204: None})
     def post(self, request: Request) -> Response:
         """Adds the counts of a client that scores in its own process. A member's token is refused."""
-        answers.add_usage(api.body(request, UsageReport), person=token_of(request).person)
+        answers.add_usage(api.parse_body(request, UsageReport), person=get_token(request).person)
         return Response(status=204)
 
 

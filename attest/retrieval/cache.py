@@ -10,8 +10,9 @@ from time import monotonic, sleep
 
 from django.db import OperationalError, connection
 
-from attest.accounts.actions import tokens
+from attest.accounts.hashing import hash_secret
 from attest.accounts.models import Scope, Token
+from attest.accounts.selectors import usable_tokens
 from attest.history.log import Head, head, wrote
 from attest.retrieval import stored, visibility
 from scoring.snapshot import Snapshot
@@ -75,7 +76,7 @@ class Cache:
 
     def find_token(self, digest: str) -> Token | None:
         if not self.following:
-            return tokens.usable().filter(digest=digest).first()
+            return usable_tokens().filter(digest=digest).first()
 
         self.current()
         if digest not in self._tokens:
@@ -85,7 +86,7 @@ class Cache:
 
     def peek_token(self, secret: str) -> Token | None:
         """Return the token as of the last poll. That is enough to route a request, but not to admit it."""
-        return self._tokens.get(tokens.digest(secret))
+        return self._tokens.get(hash_secret(secret))
 
     def _wait_until_fresh(self) -> bool:
         max_age = 0 if wrote.is_set() else MAX_AGE_SECONDS
@@ -140,7 +141,7 @@ class Cache:
             return
 
         # Every change to a token or a person is an event, and so moves the head.
-        self._tokens = {token.digest: token for token in tokens.usable()}
+        self._tokens = {token.digest: token for token in usable_tokens()}
         self.fast_path_digests = frozenset(token.digest for token in self._tokens.values() if _reads_all_factors(token))
 
         if self.snapshot and stored.is_known(self.snapshot.revision):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 from granian.rsgi import Scope
 
-from attest.accounts.actions import tokens
+from attest.accounts.hashing import hash_secret
 from attest.retrieval import answers
 from attest.retrieval.cache import cache
 from scoring.messages import FactorsRequest, Request, RerankRequest
@@ -29,7 +29,7 @@ def accepts(scope: Scope) -> bool:
         return False
 
     scheme, _, secret = headers.get("authorization", "").partition(" ")
-    return scheme == "Bearer" and cache.is_ready() and tokens.digest(secret) in cache.fast_path_digests
+    return scheme == "Bearer" and cache.is_ready() and hash_secret(secret) in cache.fast_path_digests
 
 
 def answer(path: str, body: bytes) -> bytes | None:

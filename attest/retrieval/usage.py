@@ -6,6 +6,7 @@ from django.db.models import F
 from attest.core import bulk
 from attest.core.clock import clock
 from attest.documents.models import Document, Traffic, Usage
+from attest.history.log import lock_register
 from scoring.messages import UsageReport
 
 
@@ -17,7 +18,8 @@ def save(report: UsageReport) -> None:
     today = clock().today
 
     with transaction.atomic():
-        # First, as the lock on the day's row makes workers take turns.
+        # Workers take turns, and no import deletes a document whose count is being added.
+        lock_register()
         Traffic.objects.get_or_create(day=today, defaults={"asked": 0, "unknown": 0})
         Traffic.objects.filter(day=today).update(asked=F("asked") + report.asked, unknown=F("unknown") + report.unknown)
 

@@ -8,7 +8,7 @@ from attest.documents.models import Document
 from attest.triage import classes
 from attest.triage.models import Draw
 from scoring.policy import Policy
-from scoring.rules import class_by
+from scoring.rules import classify
 
 # For each class drawn from, how often each class was the right one.
 ConfusionTable = dict[str, Counter[str]]
@@ -74,7 +74,7 @@ def _is_current(draw: Draw, policy: Policy) -> bool:
     if draw.document.doc_class != expected_class:
         return False
 
-    prediction = draw.given_class or class_by(policy.rules, draw.document)
+    prediction = draw.given_class or classify(policy.rules, draw.document)
     return prediction == draw.predicted
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from scoring.rules import Rule, class_name
+from scoring.rules import Rule, normalise_class_name
 
 
 class RuleForm(forms.Form):
@@ -24,7 +24,7 @@ class RuleForm(forms.Form):
 
         try:
             values["rule"] = Rule(
-                doc_class=class_name(values["doc_class"]),
+                doc_class=normalise_class_name(values["doc_class"]),
                 title_pattern=values["title_pattern"],
                 path_prefix=values["path_prefix"],
                 space=values["space"],

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from oidc_provider_mock import run_server_in_thread
 
 from attest.accounts.auth import admission
-from attest.accounts.auth.provider import Provider, configured
+from attest.accounts.auth.provider import Provider, read_provider
 from attest.accounts.models import Person
 from attest.history.models import LogEntry
 from tests import make
@@ -168,7 +168,7 @@ def test_without_a_provider_its_routes_are_not_there(client):
 
 def from_variables(**given):
     given = {"OIDC_ISSUER": "https://id.example.org", "OIDC_CLIENT_ID": "attest"} | given
-    return configured(lambda name: given.get(name, ""))
+    return read_provider(lambda name: given.get(name, ""))
 
 
 def test_the_settings_are_read_from_variables():

@@ -65,7 +65,7 @@ def test_deactivation_hands_over_and_ends_every_way_in_for_good(root):
     make.team("#platform", ada, bob, lead=ada)
     bob.delegates.add(ada)
     make.lapsed()
-    session, link = make.signed_in(ada), links.for_person(ada, actor=OPERATOR)
+    session, link = make.signed_in(ada), links.create_for_person(ada, actor=OPERATOR)
     secret = tokens.create("script", ["documents:read"], ada, actor=ada.acting())
     root.post(ADA, {"do": "deactivate", "new_owner": "#Platform"})
     assert make.stored("handbook").owner == "#platform"

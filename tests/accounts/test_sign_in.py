@@ -156,7 +156,7 @@ def test_wrong_codes_and_requests_for_codes_are_limited(client, ada, mailbox):
 
 def test_a_link_is_spent_by_its_button_alone_and_only_once(client, ada, settings):
     settings.BASE_URL = "http://attest.example.org"
-    link, scanner = links.for_person(ada, actor=OPERATOR), Client(enforce_csrf_checks=True)
+    link, scanner = links.create_for_person(ada, actor=OPERATOR), Client(enforce_csrf_checks=True)
     assert link.startswith("http://attest.example.org/sign-in/link/")
     assert [ask(link).status_code for ask in (scanner.get, scanner.head, scanner.post)] == [200, 200, 403]
     assert who(scanner) is None
@@ -167,7 +167,7 @@ def test_a_link_is_spent_by_its_button_alone_and_only_once(client, ada, settings
 
 
 def test_a_link_lasts_15_minutes_and_is_then_swept_away(client, ada):
-    link = links.for_person(ada, actor=OPERATOR)
+    link = links.create_for_person(ada, actor=OPERATOR)
     with later(minutes=14):
         tasks.forget_expired()
         assert client.get(link).status_code == 200
@@ -178,14 +178,14 @@ def test_a_link_lasts_15_minutes_and_is_then_swept_away(client, ada):
 
 
 def test_the_first_admin_link_outlives_a_mistake_but_not_an_admin(client):
-    link, spare = links.for_first_admin(), links.for_first_admin()
+    link, spare = links.create_for_first_admin(), links.create_for_first_admin()
     assert "too short" in client.post(link, {"email": "root@example.org", "password": "short"}).text
     assert not Person.objects.exists()
     client.post(link, {"email": "Root@example.org", "name": "Root", "password": PASSWORD})
     assert (who(client), Person.objects.get().role) == ("root@example.org", "admin")
     assert sign_in(Client(), email="root@example.org").url == "/"
     assert Client().post(spare, {"email": "late@example.org"}).status_code == 410
-    assert links.for_first_admin() is None
+    assert links.create_for_first_admin() is None
 
 
 def test_a_password_is_changed_with_the_present_one_and_ends_other_sessions(ada):
@@ -198,7 +198,7 @@ def test_a_password_is_changed_with_the_present_one_and_ends_other_sessions(ada)
 
 
 def test_a_forgotten_password_can_be_replaced_just_after_signing_in_another_way(client, ada):
-    client.post(links.for_person(ada, actor=OPERATOR))
+    client.post(links.create_for_person(ada, actor=OPERATOR))
     client.post("/account", {"do": "password", "password": "a quite new phrase"})
     assert sign_in(Client(), "a quite new phrase").url == "/"
     with later(minutes=16):

@@ -72,7 +72,7 @@ def test_a_restore_brings_back_every_row_and_skips_the_revisions_that_may_have_b
     assert head().length == head_before.length
     assert head().revision == pytest.approx(time.time() * 1000, abs=600_000)
     assert Commit.objects.filter(revision__in=[head_before.revision, head().revision]).count() == 2
-    assert not guards.missing(connection)
+    assert not guards.find_missing(connection)
     reviews.review("manual", "needs_changes", actor=make.admin().acting())
 
 
@@ -123,7 +123,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated():
     released_rows = [json.loads(line) for line in (released / "register.jsonl").read_bytes().splitlines()]
     assert [row["id"] for row in rows("register")] == [row["id"] for row in released_rows]
     assert exported(format="bundle")
-    assert not guards.missing(connection)
+    assert not guards.find_missing(connection)
 
 
 def test_a_backup_that_cannot_be_loaded_whole_loads_nothing(backup):
@@ -151,7 +151,7 @@ def test_a_backup_that_cannot_be_loaded_whole_loads_nothing(backup):
         assert message in attest("restore", backup, status=1).stderr
 
     assert read_all_rows() == before
-    assert not guards.missing(connection)
+    assert not guards.find_missing(connection)
 
 
 def test_no_damage_crashes_the_reader_or_leaves_rows_behind(backup, monkeypatch):

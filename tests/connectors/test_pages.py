@@ -13,7 +13,7 @@ from attest.history.models import LogEntry
 from attest.imports import runs
 from attest.imports.models import Source, SyncState
 from attest.imports.records import Listing, Record
-from attest.imports.runner import import_records, settle
+from attest.imports.runner import import_records, set_location
 from tests import make
 from tests.connectors.steps import documents, sync, synced
 from tests.connectors.tenants import SECRET
@@ -168,7 +168,7 @@ def test_events_describe_every_kind_by_the_same_fields(admin, data_center):
 
 
 def test_a_name_with_only_runs_is_listed_until_it_is_removed(admin):
-    runs.record("reviews.csv", OPERATOR)
+    runs.record_run("reviews.csv", OPERATOR)
     assert "reviews.csv" in admin.get("/sources").text
     assert admin.get("/sources/source?name=reviews.csv").status_code == 200
 
@@ -178,12 +178,12 @@ def test_a_name_with_only_runs_is_listed_until_it_is_removed(admin):
 
 
 def test_a_name_with_only_runs_is_free_until_records_come_in(db):
-    runs.record("docs", OPERATOR)
-    settle("docs", "/srv/docs", move=False, dry_run=True)
+    runs.record_run("docs", OPERATOR)
+    set_location("docs", "/srv/docs", move=False, dry_run=True)
 
     import_records("docs", Listing([Record(id="vpn")]), actor=OPERATOR)
     with pytest.raises(Conflict, match="not a folder"):
-        settle("docs", "/srv/docs", move=False)
+        set_location("docs", "/srv/docs", move=False)
 
 
 def test_the_list_takes_the_same_queries_for_any_number_of_sources(admin, django_assert_max_num_queries):

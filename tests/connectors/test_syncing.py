@@ -45,7 +45,7 @@ def test_a_source_without_a_schedule_waits_to_be_asked(cloud):
     synced(cloud, schedule=0)
     with later(days=30):
         tasks.sync_due_sources()
-        assert (cloud.requests, runs.troubles()) == ([], [])
+        assert (cloud.requests, runs.list_warnings()) == ([], [])
         actions.request_sync("wiki")
         tasks.sync_due_sources()
     assert cloud.requests
@@ -89,15 +89,15 @@ def test_admins_hear_of_a_failure_until_a_run_is_good(cloud, django_assert_num_q
     cloud.fail_later_pages(500)
     sync()
     with django_assert_num_queries(1):
-        (sentence,) = runs.troubles()
+        (sentence,) = runs.list_warnings()
     assert sentence.startswith("The source “wiki” could not be synced. 127.0.0.1 answered 500")
     assert runs.last_good_syncs() == good
     cloud.fail_later_pages(500, times=0)
     sync()
-    assert not runs.troubles()
+    assert not runs.list_warnings()
     assert runs.last_good_syncs()["wiki"] > good["wiki"]
     with later(hours=4):
-        assert "Is a worker running?" in runs.troubles()[0]
+        assert "Is a worker running?" in runs.list_warnings()[0]
 
 
 def test_a_daily_source_is_tried_again_within_an_hour_of_an_unforeseen_error(cloud, midway):
@@ -119,7 +119,7 @@ def test_quiet_runs_push_out_no_other_and_old_runs_go(cloud):
         sync_on_schedule()
     assert [bool(run.result) for run in SourceRun.objects.order_by("pk")] == [True, False]
     for _ in range(30):
-        runs.record("wiki", OPERATOR, error="Down.")
+        runs.record_run("wiki", OPERATOR, error="Down.")
     assert SourceRun.objects.count() == runs.RUNS_KEPT
 
 

@@ -57,6 +57,6 @@ def test_the_database_refuses_to_update_delete_replace_or_truncate_events(db):
 
 def test_migrations_alone_leave_every_guard_in_force(site):
     """In a database of its own, as the suite puts the guards back whenever it empties its tables."""
-    check = "from attest.history.guards import missing; from django.db import connection; print(missing(connection))"
+    check = "from attest.history import guards; from django.db import connection as c; print(guards.find_missing(c))"
     script = f"import attest.cli, attest.core.startup; attest.core.startup.boot(); {check}"
     assert subprocess.check_output([sys.executable, "-c", script], env=site.env, text=True) == "set()\n"

@@ -55,7 +55,7 @@ def roll_back_to(length):
 
 
 def test_the_commands_in_the_docs_prove_a_whole_log(verify, earlier, tmp_path):
-    (tmp_path / "key.txt").write_text(f"{signing.signer().key}\n")
+    (tmp_path / "key.txt").write_text(f"{signing.get_signer().key}\n")
     typed("attest export history --format bundle --output history.zip")
     output = typed("attest verify history.zip --checkpoint checkpoint.txt --key key.txt").output
     proved, not_proved = output.split("Not proved:")
@@ -71,7 +71,7 @@ def test_a_key_that_came_with_the_bundle_proves_nothing_about_whose_log_it_is(ve
 
 def test_an_extract_is_held_to_an_earlier_checkpoint_but_never_called_complete(verify, earlier):
     content = bundle(document=make.document("third").id)
-    proved, not_proved = verify(content, *earlier, "--key", signing.signer().key, status=0).split("Not proved:")
+    proved, not_proved = verify(content, *earlier, "--key", signing.get_signer().key, status=0).split("Not proved:")
     assert "Its 4 events" in proved and "first 7 events" in proved
     assert "That it is complete" in not_proved
     assert b"other" not in b"".join(members(content).values())
@@ -130,7 +130,7 @@ def test_tampering_with_the_database_shows_in_a_later_bundle(verify, earlier, st
 
 
 def test_a_log_that_is_rewritten_and_signed_again_fails_only_against_the_earlier_checkpoint(verify, earlier):
-    key = signing.signer().key
+    key = signing.get_signer().key
     roll_back_to(2)
     log(10)
     verify(bundle(), "--key", key, status=0)

@@ -37,7 +37,7 @@ def test_a_complete_listing_makes_only_its_own_sources_documents_leave():
 
 
 def test_what_cannot_be_read_at_all_is_refused():
-    runner.settle("docs", "/srv/docs", move=False)
+    runner.set_location("docs", "/srv/docs", move=False)
     assert post({"id": "a"}, scope="documents:read").status_code == 403
     assert post({"id": "a"}, source="docs").status_code == 409
     assert post({"id": "a"}, source="\0").json()["field"] == "source"

@@ -41,11 +41,11 @@ def test_intervals_are_read_as_meant(text, meant):
 @given(st.lists(st.sampled_from([*"0169-. pP²", "every ", "days", "w", "month", "ly", "years", "two"]), max_size=6))
 def test_any_interval_that_is_accepted_is_plain_and_moves_a_date_on(parts):
     try:
-        plain = intervals.interval("".join(parts))
+        plain = intervals.parse_interval("".join(parts))
     except Refused:
         return
-    assert intervals.interval(plain) == plain
-    assert intervals.after(date(2024, 2, 29), plain) > date(2024, 2, 29)
+    assert intervals.parse_interval(plain) == plain
+    assert intervals.add_interval(date(2024, 2, 29), plain) > date(2024, 2, 29)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_the_next_review_falls_due_on_the_day_given(reviewed, days):
     due = reviewed + timedelta(days)
     found = {"reviewed_at": day(str(reviewed)), "next_review_on": day(str(due))}
     values.convert_next_review(found, ReadOptions())
-    assert intervals.after(reviewed, found["review_interval"]) == due
+    assert intervals.add_interval(reviewed, found["review_interval"]) == due
 
 
 @given(st.sampled_from([*columns.LABELS]), st.text(min_size=1) | st.tuples(st.text(), st.text()))

@@ -21,7 +21,7 @@ def test_with_no_mail_server_one_digest_waits_and_admins_see_why(later):
         later(days=7)
     run()
     assert health.measure().waiting == 1
-    assert health.warnings() == ["1 message is waiting because no mail server is set. Set ATTEST_EMAIL_URL."]
+    assert health.list_warnings() == ["1 message is waiting because no mail server is set. Set ATTEST_EMAIL_URL."]
     shown = page(make.admin())
     assert ADA in shown and "No mail server is set" in shown
 
@@ -35,11 +35,11 @@ def test_a_refused_address_holds_nobody_up_is_shown_to_admins_and_can_be_retried
     admin, failed = make.admin(), Message.objects.failed().get()
     assert (recipients(mailbox), failed.attempts) == ([BOB], 1)
     assert ADA in page(admin) and "550 No such user" in page(admin)
-    assert health.warnings() == ["1 message is marked as failed."]
+    assert health.list_warnings() == ["1 message is marked as failed."]
     mailbox.refused.clear()
     make.signed_in(admin).post("/outbox/retry", {"message": failed.pk})
     run()
-    assert (recipients(mailbox), health.warnings()) == ([BOB, ADA], [])
+    assert (recipients(mailbox), health.list_warnings()) == ([BOB, ADA], [])
 
 
 @pytest.mark.parametrize("owner", ["a b @ c, d", "zoë@" + "x" * 70 + ".é"])
@@ -56,7 +56,7 @@ def test_a_dismissed_failure_leaves_the_banner_and_is_tried_again_the_next_week(
     run()
     make.signed_in(make.admin()).post("/outbox/retry", {"action": "dismiss"})
     run()
-    assert health.warnings() == []
+    assert health.list_warnings() == []
     mailbox.refused.clear()
     later(days=7)
     run()
@@ -81,7 +81,7 @@ def test_after_an_outage_nothing_counts_as_sent_and_each_owner_gets_one_digest_t
 
 def test_waits_double_up_to_a_quarter_of_an_hour_and_in_the_end_the_message_fails(mailbox, later, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_ATTEMPTS", 9)
-    notices.mail("key", [ADA], "Subject", "Text")
+    notices.send_mail("key", [ADA], "Subject", "Text")
     mailbox.stop()
     for wait in (10, 20, 40, 80, 160, 320, 640, 900):
         assert len(delivery.deliver()) == 1
@@ -98,7 +98,7 @@ def test_greylisting_puts_off_only_that_recipient_and_a_quoted_link_is_not_kept(
         return await accept(server, session, envelope)
 
     accept, mailbox.handle_DATA = mailbox.handle_DATA, greylist
-    notices.mail("key", [ADA, BOB], "Subject", "Text")
+    notices.send_mail("key", [ADA, BOB], "Subject", "Text")
     run()
     waiting = Message.objects.waiting().get()
     assert (recipients(mailbox), waiting.to) == ([BOB], ADA)
@@ -122,7 +122,9 @@ def test_a_sender_that_dies_before_marking_causes_one_repeat_with_the_same_messa
 
 def test_a_notice_goes_once_for_its_key_with_its_file_unchanged_and_its_subject_on_one_line(mailbox):
     for _ in range(2):
-        notices.mail("day 1", [ADA], "Checkpoint\nBcc: eve@example.org", "<b>\n— x", {"checkpoint.txt": "a\n\n— b\n"})
+        notices.send_mail(
+            "day 1", [ADA], "Checkpoint\nBcc: eve@example.org", "<b>\n— x", {"checkpoint.txt": "a\n\n— b\n"}
+        )
         run()
     (message,) = mailbox.messages
     assert (message["Subject"], message["Bcc"]) == ("Checkpoint Bcc: eve@example.org", None)
@@ -132,7 +134,7 @@ def test_a_notice_goes_once_for_its_key_with_its_file_unchanged_and_its_subject_
 
 def test_old_messages_are_removed_but_a_waiting_digest_is_not(later):
     make.lapsed()
-    notices.mail("key", [ADA], "Subject", "Text")
+    notices.send_mail("key", [ADA], "Subject", "Text")
     run()
     later(days=31)
     run()
@@ -160,11 +162,11 @@ def test_a_sender_whose_lease_ran_out_leaves_the_digests_documents_to_the_one_th
 
 def test_admins_are_told_when_no_worker_has_ever_swept_or_none_has_lately(later, settings):
     settings.REDIS_URL = "set"
-    assert "Reminders are not running" in health.warnings()[0]
+    assert "Reminders are not running" in health.list_warnings()[0]
     run()
-    assert not health.warnings()
+    assert not health.list_warnings()
     later(minutes=16)
-    assert "Reminders are not running" in health.warnings()[0]
+    assert "Reminders are not running" in health.list_warnings()[0]
 
 
 def test_a_link_is_in_no_row_page_or_log(mailbox, client, caplog):
@@ -180,7 +182,7 @@ def test_a_link_is_in_no_row_page_or_log(mailbox, client, caplog):
 
 
 def test_the_page_makes_the_same_number_of_queries_however_many_messages_there_are(django_assert_max_num_queries):
-    notices.mail("key", [f"p{n}@example.org" for n in range(120)], "Subject", "Text")
+    notices.send_mail("key", [f"p{n}@example.org" for n in range(120)], "Subject", "Text")
     client = make.signed_in(make.admin())
     with django_assert_max_num_queries(15):
         assert "Showing 50 of 120" in client.get("/outbox").text

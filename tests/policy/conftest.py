@@ -12,7 +12,6 @@ from tests import make
 def attest(db, tmp_path, monkeypatch):
     """Runs a command in a scratch folder. Each keyword is a file to write first, with `_` for its dot."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("attest.core.startup.boot", lambda migrate: None)
 
     def run(command, status=0, input=None, **files):
         for name, text in files.items():

@@ -26,7 +26,7 @@ def test_auditors_get_one_checkpoint_a_day_that_a_later_bundle_verifies_against(
     tasks.check_history()
     delivery.deliver()
     (message,) = mailbox.messages
-    assert message["To"] == "iris@example.org" and inspection.failure() == ""
+    assert message["To"] == "iris@example.org" and inspection.latest_problem() == ""
     (tmp_path / "bundle").write_bytes(exported(format="bundle"))
     parts = [part.get_payload(decode=True) for part in (next(message.iter_attachments()), message.get_body("plain"))]
     message.get_body("plain").set_content(parts[1].decode(), cte="quoted-printable")
@@ -69,7 +69,7 @@ def test_admins_are_told_what_was_done_to_the_live_log(statement, named):
     log(6)
     behind_the_guards(*statement.split("; "))
     daily_check.check_and_publish(DAY)
-    assert named in inspection.failure()
+    assert named in inspection.latest_problem()
     assert named in Message.objects.get(to="root@example.org").body
 
 

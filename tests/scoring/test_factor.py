@@ -13,7 +13,7 @@ from attest.history.events import OPERATOR
 from scoring.clock import Clock
 from scoring.factor import explain, factor
 from scoring.facts import Facts
-from scoring.intervals import interval
+from scoring.intervals import parse_interval
 from scoring.policy import read_policy
 
 POLICY = read_policy()
@@ -59,7 +59,7 @@ def test_the_sample_register_has_the_factors_and_statuses_worked_out_for_it(corp
     def told(row):
         read = dict.fromkeys(["id", "doc_class", "approval_state", "version_state"], str)
         read |= dict.fromkeys(["reviewed_at", "updated_at"], datetime.fromisoformat)
-        read |= {"review_interval": interval, "superseded_by": lambda text: (text,)}
+        read |= {"review_interval": parse_interval, "superseded_by": lambda text: (text,)}
         facts = Facts(**{field: convert(row[field]) for field, convert in read.items() if row[field]})
         explanation = explain(facts, POLICY, POLICY.profile(), CLOCK)
         return {"id": facts.id, "factor": f"{explanation.factor:.6f}", "status": explanation.status}

@@ -17,7 +17,7 @@ from attest.triage.actions.rules import apply_rules, replace_rules
 from attest.triage.starter_rules import STARTER_RULES
 from attest.triage.survey import Example, Place, get_current_survey, take_survey
 from scoring.policy import DEFAULT_TOML, read_policy
-from scoring.rules import Rule, class_by
+from scoring.rules import Rule, classify
 from tests import make
 
 DRAFTS = Rule(doc_class="draft", title_pattern="^draft")
@@ -58,12 +58,12 @@ def moves(page):
 )
 def test_a_rule_catches_what_meets_all_its_conditions_in_any_letter_case(conditions, caught):
     page = DocumentState(id="a", title="Restart the queue", space="OPS", path="runbooks/queue.md", template="How-to")
-    assert class_by([Rule(doc_class="runbook", **conditions)], page) == ("runbook" if caught else "unknown")
+    assert classify([Rule(doc_class="runbook", **conditions)], page) == ("runbook" if caught else "unknown")
 
 
 def test_a_pattern_that_would_hang_a_backtracking_matcher_is_answered():
     assert (
-        class_by([Rule(doc_class="draft", title_pattern="^(a+)+$")], DocumentState(id="a", title="a" * 2000 + "!"))
+        classify([Rule(doc_class="draft", title_pattern="^(a+)+$")], DocumentState(id="a", title="a" * 2000 + "!"))
         == "unknown"
     )
 
@@ -95,14 +95,14 @@ def test_a_pattern_that_would_hang_a_backtracking_matcher_is_answered():
     ],
 )
 def test_starter_rules_go_by_what_a_page_is_and_not_by_what_it_mentions(title, doc_class):
-    assert class_by(STARTER_RULES, DocumentState(id="a", title=title)) == doc_class
+    assert classify(STARTER_RULES, DocumentState(id="a", title=title)) == doc_class
 
 
 def test_starter_rules_hold_back_none_of_the_published_standards(corpora):
     for name in ("peps", "eips"):
         pages = msgspec.json.Decoder(DocumentState).decode_lines((corpora / name / "documents.jsonl").read_bytes())
         assert len(pages) > 700
-        assert not [page.title for page in pages if class_by(STARTER_RULES, page) in ("draft", "meeting_notes")]
+        assert not [page.title for page in pages if classify(STARTER_RULES, page) in ("draft", "meeting_notes")]
 
 
 @pytest.mark.parametrize(
@@ -188,14 +188,14 @@ def test_titles_are_matched_before_the_lock_and_again_only_if_they_change_meanwh
 
     def noting(rules, document):
         matched.append(document.id)
-        return class_by(rules, document)
+        return classify(rules, document)
 
     def writing_after_an_import(actor):
         make.documents(DocumentState(id="new", title="Draft: menu"), DocumentState(id="plan", title="Failover plan"))
         matched.clear()
         return writing(actor)
 
-    monkeypatch.setattr(storage, "class_by", noting)
+    monkeypatch.setattr(storage, "classify", noting)
     monkeypatch.setattr(policy_changes, "writing", writing_after_an_import)
     apply_rules((DRAFTS, OPS), based_on=(), actor=OPERATOR)
     assert sorted(matched) == ["new", "plan"]

@@ -7,16 +7,12 @@ from django.core.exceptions import ValidationError
 from attest.accounts.actions import tokens
 from attest.accounts.models import Person, Role
 from attest.accounts.names import parse_address, parse_display_name
-from attest.accounts.selectors import active_admins, find_person, get_active_person, get_person, is_last_admin
+from attest.accounts.selectors import find_person, get_active_person, get_person, is_last_admin
 from attest.core.errors import Conflict, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, writing
 
 MAX_NAME_LENGTH = 200
-
-find = find_person
-get = get_person
-admins = active_admins
 
 
 def add(email: str, role: str | None = None, name: str = "", *, actor: Actor, by_group: bool = False) -> Person:

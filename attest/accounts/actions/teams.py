@@ -6,7 +6,7 @@ from django.db import transaction
 
 from attest.accounts.actions import people
 from attest.accounts.models import Person, Team
-from attest.accounts.names import team_name
+from attest.accounts.names import parse_team_name
 from attest.accounts.selectors import get_person
 from attest.core.errors import Refused
 from attest.history.events import Actor
@@ -19,7 +19,7 @@ def add(name: str, emails: Iterable[str], *, actor: Actor) -> Team:
     members = [people.add(email, actor=actor) for email in emails]
 
     with writing(actor) as write:
-        team, _ = Team.objects.get_or_create(name=team_name(name))
+        team, _ = Team.objects.get_or_create(name=parse_team_name(name))
         for person in members:
             if not team.members.contains(person):
                 team.members.add(person)
@@ -49,7 +49,7 @@ def set_lead(name: str, email: str, *, actor: Actor) -> None:
 
 
 def _get_team_of(person: Person, name: str) -> Team:
-    name = team_name(name)
+    name = parse_team_name(name)
     team = person.teams.filter(name=name).first()
     if team is None:
         raise Refused(f"{person.email} is not in the team {name}.", "email")

@@ -8,16 +8,13 @@ from django.db.models import Q, QuerySet
 from attest.accounts.hashing import hash_secret
 from attest.accounts.models import Person, Token, scopes_for
 from attest.accounts.names import parse_display_name
-from attest.accounts.selectors import active_admins, usable_tokens
+from attest.accounts.selectors import active_admins
 from attest.core.errors import Forbidden, NotFound, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, writing
 
 MAX_NAME_LENGTH = 100
 PREFIX_LENGTH = 15
-
-digest = hash_secret
-usable = usable_tokens
 
 
 def create(name: str, scopes: Collection[str], person: Person | None = None, *, actor: Actor) -> str:

@@ -21,7 +21,7 @@ FIRST_ADMIN_LIFETIME = timedelta(days=1)
 USED_OR_EXPIRED = "This link has been used or has expired."
 
 
-def for_person(person: Person, *, actor: Actor) -> str:
+def create_for_person(person: Person, *, actor: Actor) -> str:
     """Returns a new sign-in link. Whoever holds it can act as the person, so the log says who made it."""
     with writing(actor) as write:
         person = get_active_person(person.email)
@@ -29,7 +29,7 @@ def for_person(person: Person, *, actor: Actor) -> str:
         return _create_link(person, LIFETIME)
 
 
-def for_first_admin() -> str | None:
+def create_for_first_admin() -> str | None:
     """Returns a new link that creates the first admin, or None once there is an admin."""
     if active_admins().exists():
         return None

@@ -8,7 +8,7 @@ import msgspec
 from django.core.exceptions import ImproperlyConfigured
 from msgspec.structs import FieldInfo
 
-from attest.accounts.names import team_name
+from attest.accounts.names import parse_team_name
 from attest.core.errors import Refused
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
@@ -28,7 +28,7 @@ class Provider(msgspec.Struct, frozen=True, kw_only=True):
     only: bool = False
 
 
-def configured(env: Callable[[str], str]) -> Provider | None:
+def read_provider(env: Callable[[str], str]) -> Provider | None:
     """Reads the provider from the environment. Returns None if none of its variables is set."""
     values = _read_variables(env)
     if not values:
@@ -63,5 +63,5 @@ def _parse_value(field: FieldInfo, text: str) -> Any:
     value = msgspec.convert(raw, field.type, strict=False)
 
     if field.name == "teams":
-        return {group: team_name(team) for group, team in value.items()}
+        return {group: parse_team_name(team) for group, team in value.items()}
     return value

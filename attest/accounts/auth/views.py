@@ -18,7 +18,7 @@ from attest.accounts.forms import CodeForm, FirstAdminForm, SignInForm
 from attest.accounts.names import parse_address
 from attest.accounts.selectors import active_admins
 from attest.core.errors import Gone, NotFound, Refused
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 
 # Groups are read at sign-in only, so this is how long someone can outstay them.
 PROVIDER_SESSION_LIFETIME = timedelta(hours=12)
@@ -37,7 +37,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     form = SignInForm(request.POST or None)
 
     if offers_password and form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             email = parse_address(form.cleaned_data["email"])
             password = form.cleaned_data["password"]
 
@@ -72,7 +72,7 @@ def sign_in_by_code(request: HttpRequest) -> HttpResponse:
     next_path = request.session[NEXT_PATH_SESSION_KEY]
     form = CodeForm(request.POST or None)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             person = codes.redeem(request, form.cleaned_data["code"])
             sessions.start(request, person)
             return HttpResponseRedirect(next_path)
@@ -102,7 +102,7 @@ def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
 def _create_first_admin(request: HttpRequest, secret: str) -> HttpResponse:
     form = FirstAdminForm(request.POST or None)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             admin = links.create_first_admin(secret, **form.cleaned_data)
             sessions.start(request, admin)
             return HttpResponseRedirect(_get_next_path(request))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.core.clock import clock
 from attest.core.errors import Conflict, Forbidden, Refused
 from attest.documents import limits, permissions, policies, storage
@@ -17,8 +17,8 @@ from attest.documents.models import Document
 from attest.documents.state import DocumentState, differences, event_fields
 from attest.history.events import Actor
 from attest.history.log import writing
-from scoring.intervals import interval
-from scoring.rules import check_class_names, class_name
+from scoring.intervals import parse_interval
+from scoring.rules import check_class_names, normalise_class_name
 
 
 class FirstReview(NamedTuple):
@@ -72,7 +72,7 @@ def edit(key: str, *, actor: Actor, **fields: str) -> None:
 
 
 def track(plan: Mapping[str, FirstReview], *, actor: Actor) -> None:
-    """Asks for a first review of each document in the plan, by its id. Those that are tracked already are left alone."""
+    """Asks for a first review of each document in the plan, by its id. Those already tracked are left alone."""
     with writing(actor) as write:
         untracked = permissions.visible_to_actor(actor).with_ids(plan).filter(tracked=False).order_by("public_id")
         if not permissions.is_admin(actor):
@@ -82,7 +82,7 @@ def track(plan: Mapping[str, FirstReview], *, actor: Actor) -> None:
         decisions = []
         for old in storage.states_of(untracked):
             owner, day = plan[old.id]
-            decisions.append(Decision(old, {"owner": owner_name(owner) or old.owner, "first_review_on": day}))
+            decisions.append(Decision(old, {"owner": parse_owner(owner) or old.owner, "first_review_on": day}))
         save_decisions(write, "tracked", decisions, bulk=len(decisions) > 1)
 
 
@@ -96,16 +96,16 @@ def _clean_value(field: str, text: str) -> str:
         return ""
     check_text(text, field)
     if field == "owner":
-        return owner_name(text)
+        return parse_owner(text)
     if field == "review_interval":
-        return interval(text)
+        return parse_interval(text)
     if field == "given_class":
         return _clean_class(text)
     return text.strip()
 
 
 def _clean_class(text: str) -> str:
-    name = class_name(text)
+    name = normalise_class_name(text)
     try:
         check_class_names([name])
     except ValueError as error:

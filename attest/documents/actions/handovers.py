@@ -5,7 +5,7 @@ from django.db import transaction
 from attest.accounts import ownership
 from attest.accounts.actions import people
 from attest.accounts.models import Person
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.core.errors import Forbidden, Refused
 from attest.documents import permissions, storage
 from attest.documents.actions.decisions import Decision, save_decisions
@@ -20,7 +20,7 @@ def disown(key: str, *, actor: Actor, new_owner: str = "", comment: str = "") ->
     with writing(actor) as write:
         document = permissions.get_document(key, permissions.visible_to_actor(actor))
         old = storage.state_of(document)
-        new_owner = owner_name(new_owner)
+        new_owner = parse_owner(new_owner)
         if new_owner in ("", old.owner) and first_click(write, document, "not_mine"):
             return old.owner
         on_behalf_of = permissions.authorise(actor, document)
@@ -42,7 +42,7 @@ def hand_over(owner: str, new_owner: str, *, actor: Actor) -> int:
     if not permissions.is_admin(actor):
         raise Forbidden("Only an admin may hand over someone's documents.")
     # Only to someone who can answer for them, so that a slip of the keys does not orphan them.
-    new_owner = owner_name(new_owner)
+    new_owner = parse_owner(new_owner)
     if new_owner == owner or not ownership.people_behind(new_owner) - {owner}:
         raise Refused("Name another active person's address, or a team that has someone else in it.", "new_owner")
 

@@ -1,4 +1,4 @@
-"""Fills the tables from each document's JSON and from the log, a batch at a time. Events and revisions stay as they are."""
+"""Fills the tables from each document's JSON and from the log. Events and revisions stay as they are."""
 
 import logging
 from collections.abc import Iterator

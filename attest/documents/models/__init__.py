@@ -1,4 +1,4 @@
-from attest.documents.models.documents import Document, DocumentQuerySet, has_status
+from attest.documents.models.documents import Document, DocumentQuerySet, has_nobody_to_ask, has_status
 from attest.documents.models.relations import Delegation, DocumentKey, Succession
 from attest.documents.models.reviews import Flag, Review
 from attest.documents.models.revisions import FormerKey, PolicyVersion, Revision
@@ -17,5 +17,6 @@ __all__ = [
     "Succession",
     "Traffic",
     "Usage",
+    "has_nobody_to_ask",
     "has_status",
 ]

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
-from attest.accounts.access import SignedIn
+from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock
 from attest.core.errors import Forbidden, Refused
 from attest.core.template_tags import document_path, words
@@ -29,7 +29,7 @@ class ActionResult(msgspec.Struct, frozen=True):
 
 
 @require_POST
-def act(request: SignedIn) -> HttpResponse:
+def act(request: SignedInRequest) -> HttpResponse:
     fields = read_action(request.POST)
     from_queue = request.POST.get("from") == "queue"
     document = permissions.get_document(fields["document"], permissions.visible_to(request.user))
@@ -49,7 +49,7 @@ def act(request: SignedIn) -> HttpResponse:
 
 
 @require_POST
-def confirm_several(request: SignedIn) -> HttpResponse:
+def confirm_several(request: SignedInRequest) -> HttpResponse:
     try:
         rows = [msgspec.json.decode(value, type=tuple[str, str, str]) for value in request.POST.getlist("ticked")]
     except msgspec.DecodeError:

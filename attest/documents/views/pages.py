@@ -4,9 +4,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from attest.accounts.access import SignedIn
+from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.core.template_tags import document_path
 from attest.documents import permissions, policies, timeline
 from attest.documents.actions import editing
@@ -24,7 +24,7 @@ MAX_PREDECESSORS = 20
 
 
 @require_safe
-def my_queue(request: SignedIn) -> HttpResponse:
+def my_queue(request: SignedInRequest) -> HttpResponse:
     items = build_queue(permissions.answered_by(request.user.email), clock().today)
     waiting = [item for item in items if not item.snoozed]
     snoozed = [item for item in items if item.snoozed]
@@ -41,12 +41,12 @@ def my_queue(request: SignedIn) -> HttpResponse:
 
 
 @require_safe
-def register(request: SignedIn) -> HttpResponse:
+def register(request: SignedInRequest) -> HttpResponse:
     today = clock().today
     form = SearchForm(request.GET)
     page = Page([], None)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             search = Search(**form.cleaned_data, limit=REGISTER_ROWS)
             page = search_page(search, permissions.visible_to(request.user), today)
     rows = [(document, document.status(today)) for document in page.documents]
@@ -54,7 +54,7 @@ def register(request: SignedIn) -> HttpResponse:
 
 
 @require_safe
-def detail(request: SignedIn) -> HttpResponse:
+def detail(request: SignedInRequest) -> HttpResponse:
     visible = permissions.visible_to(request.user)
     document = permissions.get_document(request.GET.get("id", ""), visible, "id")
     now = clock()
@@ -80,10 +80,10 @@ def detail(request: SignedIn) -> HttpResponse:
     return render(request, "documents/document.html", context)
 
 
-def add(request: SignedIn) -> HttpResponse:
+def add(request: SignedInRequest) -> HttpResponse:
     form = AddForm(request.POST or None, initial={"owner": request.user.email})
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             fields = dict(form.cleaned_data)
             public_id = fields.pop("id") or fields["url"]
             editing.add(public_id, actor=request.user.acting(), **fields)
@@ -91,14 +91,14 @@ def add(request: SignedIn) -> HttpResponse:
     return render(request, "documents/edit.html", {"form": form})
 
 
-def edit(request: SignedIn) -> HttpResponse:
+def edit(request: SignedInRequest) -> HttpResponse:
     document = permissions.get_document(request.GET.get("id", ""), permissions.visible_to(request.user), "id")
     permissions.authorise(request.user.acting(), document)
     initial = {field: getattr(document, field) for field in EditForm.base_fields}
     initial["owner"] = document.owner_name
     form = EditForm(request.POST or None, initial=initial)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             changed = {field: form.cleaned_data[field] for field in form.changed_data}
             editing.edit(document.public_id, actor=request.user.acting(), **changed)
             # An untracked document that is given away goes out of sight.

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from attest.accounts import ownership
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.accounts.actions import people, teams
 from attest.accounts.auth import links
 from attest.accounts.forms import (
@@ -24,11 +24,11 @@ from attest.accounts.forms import (
     TeamForm,
 )
 from attest.accounts.models import Person, Team
-from attest.accounts.names import is_person, parse_display_name, team_name
+from attest.accounts.names import is_person, parse_display_name, parse_team_name
 from attest.accounts.selectors import active_admins, get_person, is_last_admin
 from attest.accounts.views import reload_with_message
 from attest.core.clock import clock
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.documents import owners
 from attest.documents.actions import handovers
 from attest.documents.owners import Holding
@@ -37,7 +37,7 @@ PAGE_SIZE = 50
 
 
 @for_admins
-def person_list(request: SignedIn) -> HttpResponse:
+def person_list(request: SignedInRequest) -> HttpResponse:
     actor = request.user.acting()
     action = request.POST.get("do")
     form = PersonForm()
@@ -45,7 +45,7 @@ def person_list(request: SignedIn) -> HttpResponse:
     if action == "add":
         form = PersonForm(request.POST)
         if form.is_valid():
-            with shown_on(form):
+            with show_refusals_on(form):
                 person = people.add_new(**form.cleaned_data, actor=actor)
                 return reload_with_message(request, f"{person.email} is added.")
 
@@ -71,7 +71,7 @@ def person_list(request: SignedIn) -> HttpResponse:
 
 @for_admins
 @never_cache
-def person_detail(request: SignedIn) -> HttpResponse:
+def person_detail(request: SignedInRequest) -> HttpResponse:
     person = get_person(request.GET.get("email", ""))
     actor = request.user.acting()
     action = request.POST.get("do")
@@ -86,14 +86,14 @@ def person_detail(request: SignedIn) -> HttpResponse:
     if action == "profile":
         profile_form = ProfileForm(request.POST)
         if profile_form.is_valid():
-            with shown_on(profile_form):
+            with show_refusals_on(profile_form):
                 people.add(person.email, **profile_form.cleaned_data, actor=actor)
                 return _reload_if_still_admin(request, "Saved.")
 
     elif action == "delegate":
         delegate_form = DelegateForm(request.POST)
         if delegate_form.is_valid():
-            with shown_on(delegate_form):
+            with show_refusals_on(delegate_form):
                 people.add_delegate(person, delegate_form.cleaned_data["email"], actor=actor)
                 return reload_with_message(request, "The delegate is added.")
 
@@ -103,19 +103,19 @@ def person_detail(request: SignedIn) -> HttpResponse:
 
     elif action == "link":
         # The link is shown in this response: to cross a redirect it would have to be stored.
-        sign_in_link = links.for_person(person, actor=actor)
+        sign_in_link = links.create_for_person(person, actor=actor)
 
     elif action == "hand_over":
         hand_over_form = HandOverForm(request.POST)
         if hand_over_form.is_valid():
-            with shown_on(hand_over_form):
+            with show_refusals_on(hand_over_form):
                 count = handovers.hand_over(person.email, hand_over_form.cleaned_data["new_owner"], actor=actor)
                 return reload_with_message(request, f"Documents handed over: {count}.")
 
     elif action == "deactivate":
         deactivate_form = DeactivateForm(request.POST, auto_id=deactivate_form.auto_id)
         if deactivate_form.is_valid():
-            with shown_on(deactivate_form):
+            with show_refusals_on(deactivate_form):
                 count = handovers.deactivate(person, deactivate_form.cleaned_data["new_owner"], actor=actor)
                 return _reload_if_still_admin(request, f"Deactivated. Documents handed over: {count}.")
 
@@ -137,12 +137,12 @@ def person_detail(request: SignedIn) -> HttpResponse:
 
 
 @for_admins
-def team_list(request: SignedIn) -> HttpResponse:
+def team_list(request: SignedInRequest) -> HttpResponse:
     form = TeamForm()
     if request.POST.get("do") == "add":
         form = TeamForm(request.POST)
         if form.is_valid():
-            with shown_on(form):
+            with show_refusals_on(form):
                 team = teams.add(form.cleaned_data["name"], form.cleaned_data["emails"], actor=request.user.acting())
                 return reload_with_message(request, f"{team.name} is saved.")
 
@@ -163,8 +163,8 @@ def team_list(request: SignedIn) -> HttpResponse:
 
 
 @for_admins
-def team_detail(request: SignedIn) -> HttpResponse:
-    name = team_name(request.GET.get("name", ""))
+def team_detail(request: SignedInRequest) -> HttpResponse:
+    name = parse_team_name(request.GET.get("name", ""))
     actor = request.user.acting()
     action = request.POST.get("do")
 
@@ -174,7 +174,7 @@ def team_detail(request: SignedIn) -> HttpResponse:
     if action == "add":
         members_form = MembersForm(request.POST)
         if members_form.is_valid():
-            with shown_on(members_form):
+            with show_refusals_on(members_form):
                 teams.add(name, members_form.cleaned_data["emails"], actor=actor)
                 return reload_with_message(request, "Added.")
 
@@ -189,7 +189,7 @@ def team_detail(request: SignedIn) -> HttpResponse:
     elif action == "hand_over":
         hand_over_form = HandOverForm(request.POST)
         if hand_over_form.is_valid():
-            with shown_on(hand_over_form):
+            with show_refusals_on(hand_over_form):
                 count = handovers.hand_over(name, hand_over_form.cleaned_data["new_owner"], actor=actor)
                 return reload_with_message(request, f"Documents handed over: {count}.")
 
@@ -204,7 +204,7 @@ def team_detail(request: SignedIn) -> HttpResponse:
     return render(request, "accounts/team.html", context)
 
 
-def _reload_if_still_admin(request: SignedIn, message: str) -> HttpResponse:
+def _reload_if_still_admin(request: SignedInRequest, message: str) -> HttpResponse:
     """An admin who has demoted or deactivated themselves may no longer open the page, so they are sent home."""
     if active_admins().contains(request.user):
         return reload_with_message(request, message)

@@ -60,7 +60,7 @@ class _OutputBuffer(io.RawIOBase):
         return content
 
 
-def zipped(members: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[bytes]:
+def stream_zip(members: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[bytes]:
     """Streams a zip of these names and contents.
 
     A failure leaves out the zip's directory, so what came before it opens nowhere.
@@ -129,7 +129,7 @@ class Archive:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Archive]:
+def open_archive(path: Path) -> Iterator[Archive]:
     """Opens an archive. Damage that shows at any point in the block becomes a refusal."""
     with path.open("rb") as file:
         try:

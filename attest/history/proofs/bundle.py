@@ -7,7 +7,7 @@ from itertools import islice
 
 import msgspec
 
-from attest.history.proofs.archives import MANIFEST, Format, zipped
+from attest.history.proofs.archives import MANIFEST, Format, stream_zip
 from attest.history.proofs.checkpoints import Checkpoint, Signer
 
 FORMAT = Format(format="attest-bundle", version=1)
@@ -77,7 +77,7 @@ def write(
         yield MANIFEST, [manifest_json]
         yield SIGNATURE, [signer.sign(manifest_json).encode()]
 
-    return zipped(generate_members())
+    return stream_zip(generate_members())
 
 
 def _encode_nodes(nodes: Iterator[Node]) -> Iterator[bytes]:

@@ -29,7 +29,7 @@ def extract_text(path: Path) -> str:
 
 
 def _extract_from_bundle(path: Path) -> list[bytes]:
-    with archives.opened(path) as archive:
+    with archives.open_archive(path) as archive:
         return [archive.read(name) for name in (bundle.KEY, bundle.CHECKPOINT) if name in archive.names]
 
 

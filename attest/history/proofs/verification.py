@@ -43,7 +43,7 @@ _node_decoder = msgspec.json.Decoder(Node)
 
 def verify_bundle(path: Path, earlier: Checkpoint | None = None, trusted_key: Key | None = None) -> VerifiedBundle:
     """Refuses a bundle that does not hold: in itself, or against the earlier checkpoint or the key, if given."""
-    with archives.opened(path) as archive:
+    with archives.open_archive(path) as archive:
         manifest = archive.manifest(bundle.FORMAT, Manifest)
         archive.expect(bundle.MEMBERS)
 

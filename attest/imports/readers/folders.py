@@ -24,7 +24,7 @@ from attest.imports.readers.values import (
     parse_default_owner,
     parse_field,
 )
-from attest.imports.records import VALUES, Listing, Problem, Record
+from attest.imports.records import VALUE_FIELDS, Listing, Problem, Record
 
 BASE_URL = re.compile(r"https?://[^/\s]+\S*$")
 REFERENCE_FIELDS = ("superseded_by", "replaces")
@@ -109,7 +109,7 @@ class RecordBuilder:
 
     def build_record(self, page: Page) -> Record:
         values: Values = {}
-        unknown_fields = list(VALUES if page.problem else RUN_DEPENDENT_FIELDS)
+        unknown_fields = list(VALUE_FIELDS if page.problem else RUN_DEPENDENT_FIELDS)
         for field, key in page.keys.items():
             try:
                 values |= self._parse_key(page, field, key)
@@ -137,7 +137,7 @@ class RecordBuilder:
         return Record(
             id=self._build_id(page.path),
             former_ids=tuple(self._build_id(path) for path in former_paths),
-            silent=tuple(field for field in unknown_fields if field in VALUES and not values.get(field)),
+            silent=tuple(field for field in unknown_fields if field in VALUE_FIELDS and not values.get(field)),
             file=page.path,
             line=_choose_line(page, values),
             **values,

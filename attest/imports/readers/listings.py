@@ -12,7 +12,7 @@ from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.rows import ParsedRow, RowParser
 from attest.imports.readers.tables import Table
 from attest.imports.readers.values import convert_next_review, parse_default_owner
-from attest.imports.records import VALUES, Listing, PastReview, Record, ReviewListing
+from attest.imports.records import VALUE_FIELDS, Listing, PastReview, Record, ReviewListing
 
 REVIEW_ONLY_FIELDS = ("outcome", "comment")
 REVIEW_FIELDS = ("id", "url", "reviewed_at", "reviewed_by", *REVIEW_ONLY_FIELDS)
@@ -87,7 +87,7 @@ def _list_absent_fields(mapping: ColumnMapping, options: ReadOptions) -> AbsentF
     if options.default_owner:
         present.add("default_owner")
 
-    absent = tuple(field for field in VALUES if field not in present)
+    absent = tuple(field for field in VALUE_FIELDS if field not in present)
     return AbsentFields(absent, frozenset(absent))
 
 

@@ -5,14 +5,14 @@ import unicodedata
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from attest.accounts.names import ADDRESS, owner_name
+from attest.accounts.names import ADDRESS, parse_owner
 from attest.core.errors import Refused
 from attest.imports.readers.cells import Cell, normalize_words
 from attest.imports.readers.dates import DateOrder, parse_date
 from attest.imports.readers.options import ReadOptions
 from scoring import intervals
 from scoring.facts import UNKNOWN_CLASS
-from scoring.rules import check_class_names, class_name
+from scoring.rules import check_class_names, normalise_class_name
 
 # Values by the name of their field.
 Values = dict[str, Any]
@@ -87,7 +87,7 @@ def parse_owners(cell: Cell, options: ReadOptions) -> tuple[str, ...]:
         text = unicodedata.normalize("NFC", part).strip(", ")
         if _is_blank(text):
             continue
-        name = owner_name(text)
+        name = parse_owner(text)
         if name:
             owners.append(options.owners.get(name, name))
 
@@ -120,10 +120,10 @@ def _measure_interval(reviewed_on: date, due_on: date) -> str:
         raise Refused("The next review must come after the last one, and within 100 years.")
 
     months = (due_on.year - reviewed_on.year) * 12 + due_on.month - reviewed_on.month
-    in_months = intervals.interval(f"{max(months, 1)} months")
-    if intervals.after(reviewed_on, in_months) == due_on:
+    in_months = intervals.parse_interval(f"{max(months, 1)} months")
+    if intervals.add_interval(reviewed_on, in_months) == due_on:
         return in_months
-    return intervals.interval(str(days))
+    return intervals.parse_interval(str(days))
 
 
 def _is_blank(text: str) -> bool:
@@ -150,13 +150,13 @@ def _parse_text_field(field: str, text: str) -> str | None:
 
 def _parse_interval(text: str) -> str:
     try:
-        return intervals.interval(text.rstrip("."))
+        return intervals.parse_interval(text.rstrip("."))
     except Refused:
         raise Refused("This is not an interval from 1 day to 100 years, such as “6 months” or “never”.") from None
 
 
 def _parse_class(text: str) -> str:
-    name = class_name(text)
+    name = normalise_class_name(text)
     try:
         check_class_names([name])
     except ValueError:

@@ -6,7 +6,7 @@ import secrets
 import httpx
 from django.utils import timezone
 
-from attest.accounts.names import team_name
+from attest.accounts.names import parse_team_name
 from attest.core import encryption, outgoing
 from attest.core.errors import Refused
 from attest.history.events import Actor
@@ -20,7 +20,7 @@ BAD_ADDRESS = "Give the whole address, starting with https://."
 
 
 def add_chat(kind: Channel.Kind, team: str, url: str, *, actor: Actor) -> Channel:
-    channel = Channel(kind=kind, team=team_name(team))
+    channel = Channel(kind=kind, team=parse_team_name(team))
     _add(channel, url, actor)
     return channel
 

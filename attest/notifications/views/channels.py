@@ -8,19 +8,19 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.errors import NotFound
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.notifications.actions import channels
 from attest.notifications.forms import ChatForm, WebhookForm, parse_pk
 from attest.notifications.models import Channel, Message
 
 
 @for_admins
-def chat_list(request: SignedIn) -> HttpResponse:
+def chat_list(request: SignedInRequest) -> HttpResponse:
     form = ChatForm(request.POST or None)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             channel = channels.add_chat(**form.cleaned_data, actor=request.user.acting())
             messages.success(request, f"Added {channel}.")
             return redirect("channels")
@@ -35,12 +35,12 @@ def chat_list(request: SignedIn) -> HttpResponse:
 
 @for_admins
 @never_cache
-def webhook_list(request: SignedIn) -> HttpResponse:
+def webhook_list(request: SignedInRequest) -> HttpResponse:
     """Does not redirect after adding a webhook, as this response alone shows its secret."""
     form = WebhookForm(request.POST or None)
     secret = ""
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             secret = channels.add_webhook(**form.cleaned_data, actor=request.user.acting())
             form = WebhookForm()
 
@@ -54,7 +54,7 @@ def webhook_list(request: SignedIn) -> HttpResponse:
 
 @for_admins
 @require_POST
-def change_channel(request: SignedIn) -> HttpResponse:
+def change_channel(request: SignedInRequest) -> HttpResponse:
     channel = Channel.objects.filter(pk=parse_pk(request.POST, "channel")).first()
     if channel is None:
         raise NotFound("There is no such channel.")

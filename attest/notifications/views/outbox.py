@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.notifications import health, outbox
 from attest.notifications.forms import parse_pk
 from attest.notifications.models import Message
@@ -15,7 +15,7 @@ MAX_ROWS = 50
 
 
 @for_admins
-def message_list(request: SignedIn) -> HttpResponse:
+def message_list(request: SignedInRequest) -> HttpResponse:
     rows = Message.objects.select_related("channel").defer("body", "attachments")
     context = {
         "health": health.measure(),
@@ -29,7 +29,7 @@ def message_list(request: SignedIn) -> HttpResponse:
 
 @for_admins
 @require_POST
-def retry_or_dismiss(request: SignedIn) -> HttpResponse:
+def retry_or_dismiss(request: SignedInRequest) -> HttpResponse:
     """Acts on the message that the request names, or else on all."""
     chosen = Message.objects.all()
     if "message" in request.POST:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from attest.accounts.access import SignedIn
+from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock
 from attest.notifications import digests, schedule
 from attest.notifications.actions.preferences import save_preference
@@ -15,7 +15,7 @@ from attest.notifications.models import Message, Preference, Route
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def edit_preferences(request: SignedIn) -> HttpResponse:
+def edit_preferences(request: SignedInRequest) -> HttpResponse:
     email = request.user.email
     preference = Preference.objects.filter(email=email).first() or Preference()
     form = PreferenceForm(request.POST or None, initial={"weekday": preference.weekday, "route": preference.route})

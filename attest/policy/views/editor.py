@@ -5,9 +5,9 @@ from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.errors import Conflict, Refused
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.documents import policies
 from attest.documents.actions.policy import apply_policy
 from attest.documents.models import PolicyVersion
@@ -23,7 +23,7 @@ MAX_DIGITS = 20
 
 @for_admins
 @require_http_methods(["GET", "POST"])
-def edit_policy(request: SignedIn) -> HttpResponse:
+def edit_policy(request: SignedInRequest) -> HttpResponse:
     revision = head().revision
     text_in_force = policies.text()
     form = _build_form(request, text_in_force, revision)
@@ -34,7 +34,7 @@ def edit_policy(request: SignedIn) -> HttpResponse:
 
     if form.is_valid():
         text = form.cleaned_data["policy"]
-        with shown_on(form):
+        with show_refusals_on(form):
             policy = read_policy(text)
             context["curves"] = describe_curves(policy, request.POST.get("profile"))
 
@@ -55,7 +55,7 @@ def edit_policy(request: SignedIn) -> HttpResponse:
 
 @for_admins
 @require_POST
-def preview_curves(request: SignedIn) -> HttpResponse:
+def preview_curves(request: SignedInRequest) -> HttpResponse:
     """The part of the editor that follows the typing."""
     try:
         policy = read_policy(request.POST.get("policy", ""))
@@ -66,7 +66,7 @@ def preview_curves(request: SignedIn) -> HttpResponse:
     return render(request, "policy/curves.html", {"curves": curves})
 
 
-def _build_form(request: SignedIn, text_in_force: str, revision: int) -> PolicyForm:
+def _build_form(request: SignedInRequest, text_in_force: str, revision: int) -> PolicyForm:
     if request.method == "POST":
         return PolicyForm(request.POST)
 
@@ -99,7 +99,7 @@ def _parse_number_or_404(query: QueryDict, name: str) -> int:
     return int(text)
 
 
-def _apply(request: SignedIn, form: PolicyForm) -> HttpResponse:
+def _apply(request: SignedInRequest, form: PolicyForm) -> HttpResponse:
     apply_policy(
         form.cleaned_data["policy"],
         actor=request.user.acting(),

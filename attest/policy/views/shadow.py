@@ -5,9 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from attest.accounts.access import SignedIn, for_auditors
+from attest.accounts.access import SignedInRequest, for_auditors
 from attest.core.errors import Forbidden
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.documents import policies
 from attest.policy.actions import start_shadow, stop_shadow
 from attest.policy.findings.shadow import describe_shadow
@@ -18,7 +18,7 @@ from attest.policy.preview import diff_policies
 
 @for_auditors
 @require_http_methods(["GET", "HEAD", "POST"])
-def live_shadow(request: SignedIn) -> HttpResponse:
+def live_shadow(request: SignedInRequest) -> HttpResponse:
     if request.method == "POST" and not request.user.is_admin:
         raise Forbidden("Only admins start and stop a live shadow.")
 
@@ -31,14 +31,14 @@ def live_shadow(request: SignedIn) -> HttpResponse:
     submitted = request.POST if "hours" in request.POST else None
     form = ShadowForm(submitted, edited_policy=edited_policy)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             start_shadow(actor=request.user.acting(), **form.cleaned_data)
             return redirect("live-shadow")
 
     return _render_page(request, form, edited_policy)
 
 
-def _render_page(request: SignedIn, form: ShadowForm, edited_policy: str) -> HttpResponse:
+def _render_page(request: SignedInRequest, form: ShadowForm, edited_policy: str) -> HttpResponse:
     text_in_force = policies.text()
     newest_first = LiveShadow.objects.order_by("-pk")
     page = Paginator(newest_first, per_page=1).get_page(request.GET.get("page"))

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from attest.accounts.access import SignedIn, for_auditors
+from attest.accounts.access import SignedInRequest, for_auditors
 from attest.documents import policies
 from attest.documents.models import PolicyVersion
 from attest.policy.curves import describe_curves
@@ -17,7 +17,7 @@ VERSIONS_PER_PAGE = 20
 
 @for_auditors
 @require_safe
-def policy_in_force(request: SignedIn) -> HttpResponse:
+def policy_in_force(request: SignedInRequest) -> HttpResponse:
     text = policies.text()
     context = {
         "text": text,
@@ -29,7 +29,7 @@ def policy_in_force(request: SignedIn) -> HttpResponse:
 
 @for_auditors
 @require_safe
-def list_versions(request: SignedIn) -> HttpResponse:
+def list_versions(request: SignedInRequest) -> HttpResponse:
     newest_first = PolicyVersion.objects.order_by("-revision")
     page = Paginator(newest_first, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     versions = list(page)

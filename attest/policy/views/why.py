@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from attest.accounts.access import SignedIn, for_auditors
-from attest.core.forms import shown_on
+from attest.accounts.access import SignedInRequest, for_auditors
+from attest.core.forms import show_refusals_on
 from attest.documents import policies
 from attest.policy.forms import WhyForm
 from attest.policy.why import answer_why
@@ -13,13 +13,13 @@ from attest.policy.why import answer_why
 
 @for_auditors
 @require_safe
-def explain_order(request: SignedIn) -> HttpResponse:
+def explain_order(request: SignedInRequest) -> HttpResponse:
     form = WhyForm(request.GET or None)
 
     sections = []
     if form.is_valid():
         filled_in = {field: value for field, value in form.cleaned_data.items() if value != ""}
-        with shown_on(form):
+        with show_refusals_on(form):
             sections = answer_why(**filled_in).sections
 
     context = {"form": form, "sections": sections, "profiles": list(policies.current().profiles)}

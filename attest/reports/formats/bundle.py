@@ -18,7 +18,7 @@ def write(report: Report, selection: Selection, exported_by: str) -> Iterator[by
         events=reading.lines(entries),
         nodes=tree.nodes(positions),
         checkpoint=tree.checkpoint(),
-        signer=signing.signer(),
+        signer=signing.get_signer(),
         at=selection.clock.now,
         by=exported_by,
         filters=selection.given_filters,

@@ -37,5 +37,5 @@ def build_cover(selection: Selection, exported_by: str, row_count: int) -> Cover
             "Rows": row_count,
         },
         checkpoint=str(signing.Tree(selection.head.length).checkpoint()),
-        key=str(signing.signer().key),
+        key=str(signing.get_signer().key),
     )

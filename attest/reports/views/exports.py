@@ -9,9 +9,9 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from attest.accounts.access import SignedIn, for_auditors
+from attest.accounts.access import SignedInRequest, for_auditors
 from attest.core.clock import clock
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.history import inspection, signing
 from attest.history.log import head
 from attest.reports.downloads import download_response
@@ -21,12 +21,12 @@ from attest.reports.kinds.catalogue import REPORTS, Report
 
 
 @for_auditors
-def export(request: SignedIn, report: Report) -> HttpResponseBase:
+def export(request: SignedInRequest, report: Report) -> HttpResponseBase:
     data = request.POST if request.method == "POST" else None
     form = ExportForm(report, data, initial=request.GET.dict())
 
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             options = form.to_options()
             file = export_report(report, options, actor=request.user.acting())
             if options.format == "csv":
@@ -38,7 +38,7 @@ def export(request: SignedIn, report: Report) -> HttpResponseBase:
 
 
 @for_auditors
-def proof(request: SignedIn) -> HttpResponse:
+def proof(request: SignedInRequest) -> HttpResponse:
     if request.method == "POST":
         inspection.inspect(clock().today)
         return redirect("proof")
@@ -46,7 +46,7 @@ def proof(request: SignedIn) -> HttpResponse:
     context = {
         "reports": REPORTS.values(),
         "inspection": inspection.latest(),
-        "key": signing.signer().key,
+        "key": signing.get_signer().key,
         "event_count": head().length,
     }
     return render(request, "reports/proof.html", context)
@@ -54,7 +54,7 @@ def proof(request: SignedIn) -> HttpResponse:
 
 @for_auditors
 @require_POST
-def download_checkpoint(request: SignedIn) -> HttpResponseBase:
+def download_checkpoint(request: SignedInRequest) -> HttpResponseBase:
     checkpoint = signing.Tree(head().length).checkpoint()
     file = ExportFile(
         name=f"attest-checkpoint-{checkpoint.size}.txt",

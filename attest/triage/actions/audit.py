@@ -1,4 +1,7 @@
-"""Drawing a sample for the class audit, and recording the verdicts on it."""
+"""Drawing a sample for the class audit, and recording the verdicts on it.
+
+Each takes the register's lock. Locking a draw's own row could deadlock with an import that deletes its document.
+"""
 
 from django.db import transaction
 from django.utils import timezone
@@ -7,9 +10,9 @@ from attest.core.errors import Conflict, Refused
 from attest.documents.actions import editing
 from attest.documents.models import Document
 from attest.history.events import Actor
-from attest.history.models import Counter
+from attest.history.log import lock_register
 from attest.triage.models import Draw, DrawQuerySet
-from scoring.rules import class_name
+from scoring.rules import normalise_class_name
 
 SAMPLE_SIZE = 20
 
@@ -17,7 +20,7 @@ SAMPLE_SIZE = 20
 @transaction.atomic
 def draw_sample(doc_class: str) -> int:
     """Replaces the class's waiting sample with documents not yet found to be of that class. Returns its size."""
-    _lock_register()
+    lock_register()
 
     settled = Draw.objects.filter(actual=doc_class).values("document")
     unsettled = Document.objects.filter(doc_class=doc_class).exclude(pk__in=settled)
@@ -34,11 +37,11 @@ def draw_sample(doc_class: str) -> int:
 @transaction.atomic
 def judge(public_id: str, actual: str, *, actor: Actor) -> None:
     """A confirmation changes nothing in the register. A correction gives the document its class, whatever the rules."""
-    actual = class_name(actual)
+    actual = normalise_class_name(actual)
     if not actual:
         raise Refused("Name the class that the document belongs to.", "actual")
 
-    _lock_register()
+    lock_register()
     draw = _draws_of(public_id).first()
     if draw is None:
         raise Conflict("That document is no longer in the sample.")
@@ -54,14 +57,14 @@ def judge(public_id: str, actual: str, *, actor: Actor) -> None:
 
 @transaction.atomic
 def skip(public_id: str) -> None:
-    _lock_register()
+    lock_register()
     _draws_of(public_id).waiting().delete()
 
 
 @transaction.atomic
 def undo_verdict(public_id: str, *, actor: Actor) -> None:
     """Takes back a verdict, and its correction unless the class has been set again since."""
-    _lock_register()
+    lock_register()
     draw = _draws_of(public_id).judged().select_related("document").first()
     if draw is None:
         return
@@ -76,11 +79,3 @@ def undo_verdict(public_id: str, *, actor: Actor) -> None:
 
 def _draws_of(public_id: str) -> DrawQuerySet:
     return Draw.objects.filter(document__public_id=public_id)
-
-
-def _lock_register() -> None:
-    """Takes the write path's lock until the transaction ends, so that no import deletes a document meanwhile.
-
-    Locking a draw's own row would deadlock: an import holds this lock while it deletes documents with their draws.
-    """
-    Counter.objects.select_for_update().get_or_create(pk=1)

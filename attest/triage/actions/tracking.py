@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-from attest.accounts.names import owner_name
+from attest.accounts.names import parse_owner
 from attest.documents.actions import editing
 from attest.documents.actions.editing import FirstReview
 from attest.documents.models import Document
@@ -24,7 +24,7 @@ def track_documents(owners: Mapping[str, str], per_week: int, today: date, *, ac
     for public_id, typed_owner in owners.items():
         if public_id not in present_owners:
             continue
-        owner = owner_name(typed_owner) or present_owners[public_id] or ""
+        owner = parse_owner(typed_owner) or present_owners[public_id] or ""
 
         week = 0
         while booked[owner][week] >= per_week:

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.errors import Refused
 from attest.documents import policies
 from attest.documents.limits import check_text
@@ -34,7 +34,7 @@ class AccuracyRow:
 
 
 @for_admins
-def class_audit(request: SignedIn) -> HttpResponse:
+def class_audit(request: SignedInRequest) -> HttpResponse:
     doc_class = check_text(request.GET.get("class", ""), "class")
 
     if request.method == "POST":
@@ -52,7 +52,7 @@ def class_audit(request: SignedIn) -> HttpResponse:
     return _render_results(request, doc_class, draws, policy)
 
 
-def _handle_button(request: SignedIn, doc_class: str) -> None:
+def _handle_button(request: SignedInRequest, doc_class: str) -> None:
     public_id = check_text(request.POST.get("document", ""), "document")
     actor = request.user.acting()
 
@@ -68,7 +68,7 @@ def _handle_button(request: SignedIn, doc_class: str) -> None:
         judge(public_id, request.POST.get("actual", ""), actor=actor)
 
 
-def _render_question(request: SignedIn, doc_class: str, waiting: list[Draw], policy: Policy) -> HttpResponse:
+def _render_question(request: SignedInRequest, doc_class: str, waiting: list[Draw], policy: Policy) -> HttpResponse:
     known_classes = classes.list_known_classes(policy)
     shortcuts = dict(zip(known_classes, SHORTCUT_KEYS, strict=False))
     shortcuts.pop(doc_class, None)
@@ -84,7 +84,7 @@ def _render_question(request: SignedIn, doc_class: str, waiting: list[Draw], pol
     return render(request, "triage/verdict.html", context)
 
 
-def _render_results(request: SignedIn, doc_class: str, draws: list[Draw], policy: Policy) -> HttpResponse:
+def _render_results(request: SignedInRequest, doc_class: str, draws: list[Draw], policy: Policy) -> HttpResponse:
     survey = get_current_survey()
     confusion = audit.build_confusion_table(draws)
 

@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.charts import Bar, bar_chart
 from attest.core.errors import Conflict, Refused
 from attest.core.template_tags import words
@@ -34,7 +34,7 @@ class MoveRow:
 
 
 @for_admins
-def class_rules(request: SignedIn) -> HttpResponse:
+def class_rules(request: SignedInRequest) -> HttpResponse:
     policy = policies.current()
     if request.method != "POST":
         form = RuleForm(initial=request.GET.dict())
@@ -100,7 +100,9 @@ def _find_position(posted: QueryDict, button: str, rules: Rules) -> int | None:
     return None
 
 
-def _render_page(request: SignedIn, policy: Policy, form: RuleForm, *, rules: Rules, based_on: Rules) -> HttpResponse:
+def _render_page(
+    request: SignedInRequest, policy: Policy, form: RuleForm, *, rules: Rules, based_on: Rules
+) -> HttpResponse:
     changed = rules != policy.rules
     survey = take_survey(rules) if changed else get_current_survey()
     starters = [

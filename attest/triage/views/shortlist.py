@@ -9,12 +9,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import date as format_date
 
-from attest.accounts.access import SignedIn, for_admins
+from attest.accounts.access import SignedInRequest, for_admins
 from attest.accounts.models import Person, Team
 from attest.core.charts import Series, line_chart
 from attest.core.clock import clock
 from attest.core.errors import Refused
-from attest.core.forms import shown_on
+from attest.core.forms import show_refusals_on
 from attest.core.plurals import count_of
 from attest.core.template_tags import percent
 from attest.documents import policies
@@ -48,11 +48,11 @@ class Row(TypedDict):
 
 
 @for_admins
-def documents_that_matter(request: SignedIn) -> HttpResponse:
+def documents_that_matter(request: SignedInRequest) -> HttpResponse:
     form = TrackForm(request.POST or None)
     selection = _parse_selection(request.POST)
     if form.is_valid():
-        with shown_on(form):
+        with show_refusals_on(form):
             _track_selection(request, selection, form)
             return redirect(request.get_full_path())
 
@@ -96,7 +96,7 @@ def _parse_length(text: str | None) -> int:
     return LENGTHS[0]
 
 
-def _track_selection(request: SignedIn, selection: Selection, form: TrackForm) -> None:
+def _track_selection(request: SignedInRequest, selection: Selection, form: TrackForm) -> None:
     owners = {}
     for public_id, owner in selection.owners.items():
         if public_id in selection.ticked:

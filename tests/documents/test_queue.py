@@ -6,7 +6,7 @@ import pytest
 from attest.core.clock import clock
 from attest.documents.models import Document
 from attest.documents.models.documents import BASE_STATUSES
-from attest.notifications.selectors import list_pressing_items, pressing_documents
+from attest.documents.queue import list_pressing_items, pressing_documents
 from scoring.facts import DUE_SOON_DAYS
 
 pytestmark = pytest.mark.django_db

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
-from attest.accounts.access import SignedIn
+from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock
 from attest.documents.models import Document
 from attest.notifications import digests
@@ -22,7 +22,7 @@ SEARCH_RESULTS = [
 ]
 
 
-def page(request: SignedIn) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     if not settings.DEMO:
         raise Http404
 
