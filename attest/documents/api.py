@@ -1,5 +1,6 @@
 """The register and reviews over REST."""
 
+from operator import attrgetter
 from typing import Annotated
 
 from drf_spectacular.utils import extend_schema
@@ -12,11 +13,11 @@ from attest.accounts.api import get_token
 from attest.accounts.models import Scope
 from attest.core import api, openapi
 from attest.core.clock import clock
-from attest.documents import permissions, storage
+from attest.documents import permissions, revisions
 from attest.documents.actions import reviews
 from attest.documents.listing import Listed, list_for
 from attest.documents.outcomes import Outcome
-from attest.documents.search import Search, search_page
+from attest.documents.search import Search, find_matches, next_page
 
 
 class DocumentPage(Struct, frozen=True):
@@ -46,10 +47,11 @@ class Documents(APIView):
     @extend_schema(parameters=openapi.parameters(Search), responses=DocumentPage)
     def get(self, request: Request) -> Response:
         person = get_token(request).person
-        page = search_page(api.parse_query(request, Search), permissions.visible_to(person), clock().today)
-        states = storage.load([document.public_id for document in page.documents])
-        in_order = [states[public_id] for public_id in sorted(states)]
-        return Response(DocumentPage(list_for(person, in_order), page.next))
+        search = api.parse_query(request, Search)
+        matches = find_matches(search, permissions.visible_to(person), clock().today)
+        public_ids = list(matches.values_list("public_id", flat=True))
+        states = sorted(revisions.latest_states(public_ids[: search.limit]), key=attrgetter("id"))
+        return Response(DocumentPage(list_for(person, states), next_page(search, public_ids)))
 
 
 class Reviews(APIView):

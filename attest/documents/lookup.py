@@ -22,13 +22,22 @@ def find_documents(keys: Collection[str], among: DocumentQuerySet | None = None)
     documents = Document.objects.all() if among is None else among
     documents = documents.select_related("owner")
     storable = [key for key in keys if "\0" not in key]
-    ids = {cut for key in storable for cut in with_chunks_cut(key)}
+
+    # A key that is an id needs no other candidates, and pages nearly always ask by id.
+    found = {document.public_id: document for document in documents.with_ids(storable)}
+    other_keys = [key for key in storable if key not in found]
+    if other_keys:
+        found |= _resolve(other_keys, documents)
+    return found
+
+
+def _resolve(keys: list[str], documents: DocumentQuerySet) -> dict[str, Document]:
+    ids = {cut for key in keys for cut in with_chunks_cut(key)}
     spellings = bulk.among({canonical(cut) for cut in ids})
 
     aliases = defaultdict(list)
-    for public_id, alias in DocumentKey.objects.filter(key__in=spellings).values_list(
-        "document__public_id", "spelling"
-    ):
+    matching_keys = DocumentKey.objects.filter(key__in=spellings)
+    for public_id, alias in matching_keys.values_list("document__public_id", "spelling"):
         aliases[public_id].append(alias)
     by_id_or_alias = documents.with_ids(ids | aliases.keys())
     by_url = documents.filter(url_key__in=spellings, url_key__gt="")
@@ -38,5 +47,5 @@ def find_documents(keys: Collection[str], among: DocumentQuerySet | None = None)
         Facts(id=public_id, url=document.url, aliases=tuple(aliases[public_id]))
         for public_id, document in candidates.items()
     )
-    resolved = zip(storable, index.resolve_all(storable), strict=True)
+    resolved = zip(keys, index.resolve_all(keys), strict=True)
     return {key: candidates[public_id] for key, public_id in resolved if public_id}

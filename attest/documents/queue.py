@@ -14,6 +14,22 @@ from attest.documents.models import Document, DocumentQuerySet, has_status
 from scoring.facts import Status
 
 OFTEN_RETRIEVED = 10
+# What the queue, its page and the digests read of a document.
+QUEUE_FIELDS = (
+    "public_id",
+    "title",
+    "url",
+    "version",
+    "owner__name",
+    "last_review",
+    "base_status",
+    "due_on",
+    "first_review_on",
+    "snoozed_until",
+    "changed_since_review",
+    "flagged",
+    "gone",
+)
 
 
 class QueueItem(Struct, frozen=True):
@@ -41,7 +57,7 @@ class QueueItem(Struct, frozen=True):
 def build_queue(documents: DocumentQuerySet, today: date) -> list[QueueItem]:
     """Includes the snoozed, which come last."""
     may_need_attention = ~has_status("current", today) | Q(flagged=True) | Q(gone=True) | Q(changed_since_review=True)
-    candidates = documents.live().filter(may_need_attention).select_related("owner")
+    candidates = documents.live().filter(may_need_attention).select_related("owner").only(*QUEUE_FIELDS)
 
     items = []
     for document in candidates.annotate(retrievals=Coalesce("usage__count", 0)):

@@ -8,7 +8,7 @@ from django.db.models import Max
 from attest.core import bulk
 from attest.documents.models import FormerKey, Revision
 from attest.documents.state import DocumentState, decode, encode
-from attest.history.log import Write, head
+from attest.history.log import Write
 from scoring.keys import shared_keys
 
 BATCH = 5_000
@@ -42,9 +42,11 @@ def changes(after: int, until: int) -> Iterator[tuple[str, str]]:
     return span.values_list("document", "state").iterator(BATCH)
 
 
-def snapshots_at(number: int, public_ids: Collection[str] | None = None) -> Iterator[str]:
-    """The JSON of each document, or of those with these ids, as it stood at a revision."""
-    earlier = Revision.objects.filter(number__lte=number)
+def snapshots_at(number: int | None, public_ids: Collection[str] | None = None) -> Iterator[str]:
+    """The JSON of each document, or of those with these ids, as it stood at a revision. None means the latest."""
+    earlier = Revision.objects.all()
+    if number is not None:
+        earlier = earlier.filter(number__lte=number)
     if public_ids is not None:
         earlier = earlier.filter(document__in=bulk.among(public_ids))
     latest = earlier.values("document").annotate(last=Max("id")).values("last")
@@ -52,6 +54,6 @@ def snapshots_at(number: int, public_ids: Collection[str] | None = None) -> Iter
     return snapshots.values_list("state", flat=True).iterator(BATCH)
 
 
-def latest_states() -> Iterator[DocumentState]:
-    """Every document as of one moment, however long the caller takes over them."""
-    return map(decode, snapshots_at(head().revision))
+def latest_states(public_ids: Collection[str] | None = None) -> Iterator[DocumentState]:
+    """Whole documents as they stand, in one query where the tables would take four."""
+    return map(decode, snapshots_at(None, public_ids))

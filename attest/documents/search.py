@@ -1,7 +1,7 @@
 """Searching the register, a page at a time."""
 
 from datetime import date
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -27,22 +27,21 @@ class Search(Struct, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=10_000)] = 100
 
 
-class Page(NamedTuple):
-    documents: list[Document]
-    next: str | None  # the `after` of the next page, if there is one
-
-
-def search_page(search: Search, among: DocumentQuerySet, today: date) -> Page:
-    """The documents come in the order of their ids."""
+def find_matches(search: Search, among: DocumentQuerySet, today: date) -> DocumentQuerySet:
+    """The page's documents in the order of their ids, followed by one more if there is a next page."""
     if search.id:
         document = find_document(search.id, among)
-        return Page([document] if document else [], None)
+        return among.filter(pk=document.pk) if document else among.none()
 
     matches = _apply_filters(search, among, today).filter(public_id__gt=search.after)
-    found = list(matches.select_related("owner").order_by("public_id")[: search.limit + 1])
-    documents = found[: search.limit]
-    has_more = len(found) > search.limit
-    return Page(documents, documents[-1].public_id if has_more else None)
+    return matches.order_by("public_id")[: search.limit + 1]
+
+
+def next_page(search: Search, public_ids: list[str]) -> str | None:
+    """The `after` of the next page if there is one, from the ids that `find_matches` found."""
+    if len(public_ids) > search.limit:
+        return public_ids[search.limit - 1]
+    return None
 
 
 def _apply_filters(search: Search, documents: DocumentQuerySet, today: date) -> DocumentQuerySet:

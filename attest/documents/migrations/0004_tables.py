@@ -80,7 +80,11 @@ class Migration(migrations.Migration):
                         fields=["owner", "public_id"],
                         name="document_by_owner",
                     ),
-                    models.Index(condition=models.Q(("tracked", True)), fields=["public_id"], name="document_tracked"),
+                    models.Index(
+                        condition=models.Q(("tracked", True)),
+                        fields=["public_id", "base_status", "due_on", "owner", "doc_class", "tracked"],
+                        name="document_tracked",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("public_id",), name="document_public_id_is_unique"),

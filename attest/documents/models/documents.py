@@ -136,7 +136,12 @@ class Document(models.Model):
             models.Index(fields=["doc_class", "public_id"], condition=Q(doc_class__gt=""), name="document_by_class"),
             models.Index(fields=["search_text"], name="document_by_search_text"),
             models.Index(fields=["owner", "public_id"], condition=Q(owner__isnull=False), name="document_by_owner"),
-            models.Index(fields=["public_id"], condition=Q(tracked=True), name="document_tracked"),
+            # It holds all that the dashboard and the people pages count by, so they read no row.
+            models.Index(
+                fields=["public_id", "base_status", "due_on", "owner", "doc_class", "tracked"],
+                condition=Q(tracked=True),
+                name="document_tracked",
+            ),
             models.Index(fields=["last_review"], condition=Q(last_review__isnull=False), name="document_by_review"),
         ]
 

@@ -1,5 +1,7 @@
 """The queue, the register and a document's pages."""
 
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
@@ -14,12 +16,13 @@ from attest.documents.factor_chart import factor_chart, recent_periods
 from attest.documents.forms import AddForm, EditForm, SearchForm
 from attest.documents.models import Document
 from attest.documents.queue import build_queue
-from attest.documents.search import Page, Search, search_page
+from attest.documents.search import Search, find_matches, next_page
 from attest.documents.views.badges import badge_path
 from scoring.factor import explain
 
 QUEUE_ROWS = 20
 REGISTER_ROWS = 40
+REGISTER_FIELDS = ("public_id", "title", "owner__name", "doc_class", "base_status", "reviewed_at", "due_on")
 MAX_PREDECESSORS = 20
 
 
@@ -44,13 +47,15 @@ def my_queue(request: SignedInRequest) -> HttpResponse:
 def register(request: SignedInRequest) -> HttpResponse:
     today = clock().today
     form = SearchForm(request.GET)
-    page = Page([], None)
+    context: dict[str, Any] = {"form": form}
     if form.is_valid():
         with show_refusals_on(form):
             search = Search(**form.cleaned_data, limit=REGISTER_ROWS)
-            page = search_page(search, permissions.visible_to(request.user), today)
-    rows = [(document, document.status(today)) for document in page.documents]
-    return render(request, "documents/register.html", {"form": form, "rows": rows, "after": page.next})
+            matches = find_matches(search, permissions.visible_to(request.user), today)
+            documents = list(matches.select_related("owner").only(*REGISTER_FIELDS))
+            context["rows"] = [(document, document.status(today)) for document in documents[:REGISTER_ROWS]]
+            context["after"] = next_page(search, [document.public_id for document in documents])
+    return render(request, "documents/register.html", context)
 
 
 @require_safe
