@@ -1,15 +1,15 @@
 """A web worker, as Granian loads it: the fast path for retrievers, with Django behind it."""
 
-import asyncio
 import sys
 from typing import Any
 
-import django
 from granian.rsgi import RSGIReadError, Scope
 
-django.setup()
+from attest.core.startup import start_django
 
-from attest.bridge import handler, limits
+start_django()
+
+from attest.bridge import handler
 from attest.core import worker_stats
 from attest.policy import live_shadow
 from attest.retrieval import fast_path, usage_counts
@@ -25,15 +25,13 @@ async def application(scope: Scope, protocol: Any) -> None:
             await handler.handle(scope, protocol)
             return
 
-        async with asyncio.timeout(limits.STALL_SECONDS):
-            body = await protocol.read()
+        # With no time limit, which would add a tenth to the request's cost. The client has a token and holds no thread.
+        body = await protocol.read()
         answer = fast_path.answer(scope.path, body)
         if answer is None:
             await handler.handle_received(scope, protocol, body)
         else:
             protocol.write_bytes(200, JSON_HEADERS, answer)
-    except TimeoutError:
-        handler.refuse_stalled(protocol)
     except RSGIReadError:
         pass  # The client left before its body was complete.
 

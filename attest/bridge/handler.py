@@ -53,7 +53,7 @@ async def handle(scope: Scope, protocol: Any) -> None:
         try:
             await body.receive(protocol, max_size)
         except TimeoutError:
-            refuse_stalled(protocol)
+            protocol.write_str(HTTPStatus.REQUEST_TIMEOUT, [], "The request's body did not arrive.")
             return
         except OSError as error:
             logger.error("There is no room for a request's body: %s", error)
@@ -70,10 +70,6 @@ async def handle_received(scope: Scope, protocol: Any, body: bytes) -> None:
     environ = build_environ(scope)
     environ["wsgi.input"] = BytesIO(body)
     await _respond(environ, protocol)
-
-
-def refuse_stalled(protocol: Any) -> None:
-    protocol.write_str(HTTPStatus.REQUEST_TIMEOUT, [], "The request's body did not arrive.")
 
 
 async def _respond(environ: WSGIEnvironment, protocol: Any) -> None:

@@ -25,7 +25,8 @@ sqlite3.register_adapter(bool, int)
 sqlite3.register_adapter(type(None), lambda value: None)
 
 
-def insert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
+def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """If `rows` is a generator, PostgreSQL stores one row while the next is made."""
     if not rows:
         return
     if connection.vendor == "postgresql":
@@ -59,6 +60,8 @@ def among(values: Collection[str]) -> RawSQL | list[str]:
 
 def datetime_adapter() -> Callable[[datetime | None], Any]:
     """A function that spells a datetime as the database stores it. It remembers, as a batch repeats a few values."""
+    if connection.vendor == "postgresql":
+        return cache(lambda moment: moment.isoformat() if moment else None)
     return cache(connection.ops.adapt_datetimefield_value)
 
 

@@ -57,6 +57,12 @@ def check_version() -> State:
     return State.OLDER
 
 
+def check_not_upgraded() -> None:
+    """As `check_version`, in one quick query, for a process that found the database current when it started."""
+    if MigrationRecorder.Migration.objects.count() != len(list_known_migrations()):
+        check_version()
+
+
 def list_applied_migrations() -> set[MigrationKey]:
     return set(MigrationRecorder(connection).applied_migrations())
 

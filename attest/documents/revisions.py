@@ -19,7 +19,7 @@ FORMER_KEY_COLUMNS = ("key", "document")
 def append(write: Write, states: Collection[DocumentState], stored: Mapping[str, DocumentState]) -> None:
     """`stored` holds the earlier state of each document that had one."""
     number = write.revise()
-    bulk.insert(Revision, COLUMNS, [(number, state.id, encode(state).decode()) for state in states])
+    bulk.insert(Revision, COLUMNS, ((number, state.id, encode(state).decode()) for state in states))
 
     keys_of = attrgetter("url", "aliases", "family")
     former_keys: list[tuple[str, str]] = []

@@ -138,8 +138,9 @@ def save_derived(
     added = [state for state in states if state.id not in stored]
     updated = [state for state in states if state.id in stored]
     owner_pks = _owner_pks(states)
-    bulk.insert(Document, COLUMNS, _rows(added, owner_pks, policy))
-    bulk.upsert(Document, COLUMNS, _rows(updated, owner_pks, policy), key=["public_id"])
+    if added:
+        bulk.insert(Document, COLUMNS, _rows(added, owner_pks, policy))
+    bulk.upsert(Document, COLUMNS, list(_rows(updated, owner_pks, policy)), key=["public_id"])
     _save_lists(states, stored, owner_pks)
     revisions.append(write, states, stored)
 
@@ -181,16 +182,15 @@ def _owner_pks(states: Sequence[DocumentState]) -> dict[str, int]:
     return Owner.objects.get_or_create_all(names)
 
 
-def _rows(states: Sequence[DocumentState], owner_pks: Mapping[str, int], policy: Policy) -> list[tuple[Any, ...]]:
+def _rows(states: Sequence[DocumentState], owner_pks: Mapping[str, int], policy: Policy) -> Iterator[bulk.Row]:
     now = clock()
     plain_values = attrgetter(*PLAIN_FIELDS)
     adapt_datetime = bulk.datetime_adapter()
-    rows = []
     for state in states:
         base_status = state.status(due_on=None, today=date.min)
         # Short enough for PostgreSQL to index. The id comes first, so that an import appends to that index.
         search_text = f"{state.id[:300]}\n{state.title}".casefold()[:650]
-        row = (
+        yield (
             state.id,
             *plain_values(state),
             adapt_datetime(state.updated_at),
@@ -205,8 +205,6 @@ def _rows(states: Sequence[DocumentState], owner_pks: Mapping[str, int], policy:
             url_key(state),
             search_text,
         )
-        rows.append(row)
-    return rows
 
 
 def _save_lists(

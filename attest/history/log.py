@@ -80,7 +80,7 @@ def writing(actor: Actor) -> Iterator[Write]:
     """Opens a write. To make several writes one transaction, run them in turn inside `transaction.atomic`."""
     with _refuse_nesting(), transaction.atomic():
         # This process may have outlived an upgrade. First, as an upgrade locks the table that this reads first.
-        schema.check_version()
+        schema.check_not_upgraded()
         counter = lock_register()
         write = Write(actor, timezone.now(), Head(counter.revision, counter.length))
         yield write

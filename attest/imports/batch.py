@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from datetime import datetime
 
+from django.db.models import Max
 from msgspec.structs import replace
 
 from attest.core import bulk
@@ -68,10 +69,14 @@ class Batch:
         self._report_shared_aliases()
 
     def save(self) -> None:
+        highest_pk = Document.objects.aggregate(highest=Max("pk", default=0))["highest"]
         storage.save(self.write, self.states.values(), self.stored)
         storage.delete(self.write, self.deleted)
         save_review_rows(self.write)
-        source_records.save(self.source, self.records_to_store, self.replaced_record_ids)
+
+        document_pks = Document.objects.filter(pk__gt=highest_pk).primary_keys()
+        document_pks |= Document.objects.with_ids(self.stored).primary_keys()
+        source_records.save(self.source, self.records_to_store, self.replaced_record_ids, document_pks)
 
     def _load_successors(self) -> set[str]:
         """Only a document that is some other's successor must outlast its departure, or can close a cycle."""

@@ -14,6 +14,7 @@ from attest.accounts.names import is_person
 from attest.documents.state import DocumentState
 from attest.imports.local_decisions import LocalDecisions
 from attest.imports.records import Record
+from scoring.facts import UNKNOWN_CLASS
 from scoring.keys import canonical
 
 # Stands for the previous record of a source that has only now joined the document.
@@ -151,6 +152,7 @@ def new_document(public_id: str, record: Record, source: str, now: datetime) -> 
         path=record.path,
         template=record.template,
         given_class=record.doc_class,
+        doc_class=record.doc_class or UNKNOWN_CLASS,
         updated_at=record.updated_at,
         version=record.version,
         family=record.family,

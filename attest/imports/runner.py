@@ -70,6 +70,7 @@ class ImportRun:
         self.progress = progress
         self.is_logged = False
         self.busy_since: float | None = None
+        self.unlocked_at = 0.0
 
         # While the register holds only this source's documents, there are no URLs to match.
         self.only_source_at: int | None = None  # the revision at which that is known to be so
@@ -95,6 +96,7 @@ class ImportRun:
             if write.has_changes and not self.is_logged:
                 write.record("import", subject=self.summary.source, after={"records": self.size})
                 self.is_logged = True
+        self.unlocked_at = time.monotonic()
 
     def merge(self, records: Sequence[Record], listed: Container[str]) -> None:
         """Takes the lock only if one of the records differs from what its source said before."""
@@ -127,7 +129,8 @@ class ImportRun:
         if self.busy_since is None:
             self.busy_since = time.monotonic()
         elif time.monotonic() - self.busy_since > SECONDS_BETWEEN_PAUSES:
-            time.sleep(PAUSE_SECONDS)
+            # Preparing this batch took no lock, and so counts towards the pause.
+            time.sleep(max(0, self.unlocked_at + PAUSE_SECONDS - time.monotonic()))
             self.busy_since = time.monotonic()
 
 

@@ -1,7 +1,7 @@
 """Reads and writes what each source last said of its records."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -61,11 +61,12 @@ def by_document(public_ids: Collection[str]) -> dict[str, dict[str, str]]:
     return found
 
 
-def save(source: str, records: Sequence[StoredRecord], replaced_ids: Collection[str]) -> None:
+def save(
+    source: str, records: Sequence[StoredRecord], replaced_ids: Collection[str], document_pks: Mapping[str, int]
+) -> None:
     """Stores the records in place of those with `replaced_ids`, which differ where a record was renamed."""
     source_pk = _take_name(source).pk
     _select(source, replaced_ids).delete()
-    document_pks = Document.objects.with_ids([record.document_id for record in records]).primary_keys()
     rows = [(source_pk, record_id, document_pks[document_id], values) for record_id, document_id, values in records]
     bulk.insert(SourceRecord, ("source_id", "record_id", "document_id", "values"), rows)
 

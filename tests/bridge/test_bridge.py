@@ -127,7 +127,7 @@ def test_anonymous_bodies_share_a_bounded_room_that_tokens_and_small_forms_do_no
     wait_until(lambda: post(990_000) == 200)
 
 
-@pytest.mark.parametrize("path", ["/sign-in", "/api/v1/factors"])
+@pytest.mark.parametrize("path", ["/sign-in", "/api/v1/usage"])
 def test_a_body_that_stalls_times_out(site, path):
     response = read_to_end(send(site.port, f"POST {path}", {"Content-Length": 100} | site.bearer, b"{"))
     assert response.startswith(b"HTTP/1.1 408")
