@@ -27,6 +27,7 @@ def each_page(visit, settings):
 
 
 @pytest.mark.parametrize(("scheme", "viewport"), [("light", DESK), ("dark", PHONE)], ids=["light", "dark"])
+@pytest.mark.slow
 def test_axe_finds_nothing_serious(each_page, scheme, viewport):
     axe = Axe()
     found = [

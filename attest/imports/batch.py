@@ -3,7 +3,6 @@
 from collections.abc import Container, Sequence
 from datetime import datetime
 
-from django.db.models import Max
 from msgspec.structs import replace
 
 from attest.core import bulk
@@ -69,12 +68,13 @@ class Batch:
         self._report_shared_aliases()
 
     def save(self) -> None:
-        highest_pk = Document.objects.aggregate(highest=Max("pk", default=0))["highest"]
         storage.save(self.write, self.states.values(), self.stored)
         storage.delete(self.write, self.deleted)
         save_review_rows(self.write)
 
-        document_pks = Document.objects.filter(pk__gt=highest_pk).primary_keys()
+        # This write holds the register's lock, so the newest rows are the ones that it has added.
+        added_count = len(self.states.keys() - self.stored.keys())
+        document_pks = Document.objects.order_by("-pk")[:added_count].primary_keys()
         document_pks |= Document.objects.with_ids(self.stored).primary_keys()
         source_records.save(self.source, self.records_to_store, self.replaced_record_ids, document_pks)
 

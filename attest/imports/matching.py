@@ -41,10 +41,10 @@ def _keys(record: Record) -> list[str]:
     return [canonical(key) for key in (record.url, record.id, *record.aliases) if key]
 
 
-def _unambiguous(claims: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+def _unambiguous(holders: Iterable[tuple[str, str]]) -> dict[str, str | None]:
     """The document for each key, or None for a key that several documents have."""
     found: dict[str, str | None] = {}
-    for key, public_id in claims:
+    for key, public_id in holders:
         if found.setdefault(key, public_id) != public_id:
             found[key] = None
     return found

@@ -27,6 +27,7 @@ def follow(page, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_guides_commands_print_what_it_shows(tmp_path):
     began = datetime.now(UTC).date()
     printed = [line.split() for line in follow(GUIDE, tmp_path).splitlines()]

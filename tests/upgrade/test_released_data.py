@@ -31,8 +31,8 @@ class Route:
 
 
 ROUTES = [
-    Route(SQLITE),
-    Route(SQLITE, restored_into=SQLITE),
+    pytest.param(Route(SQLITE), marks=pytest.mark.slow),
+    pytest.param(Route(SQLITE, restored_into=SQLITE), marks=pytest.mark.slow),
     pytest.param(Route(SQLITE, restored_into=POSTGRESQL), marks=pytest.mark.services),
     pytest.param(Route(POSTGRESQL), marks=pytest.mark.services),
     pytest.param(Route(POSTGRESQL, restored_into=SQLITE), marks=pytest.mark.services),

@@ -61,7 +61,10 @@ def kill_upgrade_at(site, start_of_line):
     assert upgrade.returncode == -signal.SIGKILL
 
 
-@pytest.fixture(scope="module", params=[SQLITE, pytest.param(POSTGRESQL, marks=pytest.mark.services)])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(SQLITE, marks=pytest.mark.slow), pytest.param(POSTGRESQL, marks=pytest.mark.services)],
+)
 def postgres(request):
     return find_server(request.param)
 
