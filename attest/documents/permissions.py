@@ -66,7 +66,11 @@ def answered_by(email: str) -> DocumentQuerySet:
 
 
 def may_decide(actor: Actor, document: Document) -> bool:
-    """Whoever answers for a document may review it and decide about it, and so may an admin."""
+    """Whether the actor may review the document, or decide anything else about it.
+
+    These may: its owner, or a member or the lead of the team that owns it; a delegate of the document or of its owner;
+    the fallback owner, if it is tracked and has nobody else to ask; and an admin or the operator.
+    """
     if is_admin(actor):
         return True
     return bool(actor.email) and answered_by(actor.email).filter(pk=document.pk).exists()
