@@ -39,6 +39,7 @@ def test_axe_finds_nothing_serious(each_page, scheme, viewport):
     assert not found
 
 
+@pytest.mark.slow
 def test_every_page_fits_a_phone_without_javascript(each_page):
     for page in each_page(viewport=PHONE, java_script_enabled=False):
         assert page.locator("h1").is_visible()

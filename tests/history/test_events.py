@@ -35,7 +35,7 @@ COPY = "history_event SELECT * FROM history_event WHERE position = 1"
 ATTEMPTS = {
     "sqlite": [f"REPLACE INTO {COPY}", f"INSERT OR REPLACE INTO {COPY}", "DELETE FROM history_event"],
     "postgresql": [
-        "TRUNCATE history_event",
+        "TRUNCATE history_event CASCADE",
         "SET LOCAL session_replication_role = replica; DELETE FROM history_event",
     ],
 }
