@@ -50,8 +50,11 @@ def snapshots_at(number: int | None, public_ids: Collection[str] | None = None) 
     if public_ids is not None:
         earlier = earlier.filter(document__in=bulk.among(public_ids))
     latest = earlier.values("document").annotate(last=Max("id")).values("last")
-    snapshots = Revision.objects.filter(id__in=latest).exclude(state="").order_by("id")
-    return snapshots.values_list("state", flat=True).iterator(BATCH)
+    snapshots = Revision.objects.filter(id__in=latest).exclude(state="").values_list("state", flat=True)
+    if public_ids is None:
+        return snapshots.order_by("id").iterator(BATCH)
+    # Not by a cursor, for which PostgreSQL would choose to walk the whole table.
+    return iter(snapshots)
 
 
 def latest_states(public_ids: Collection[str] | None = None) -> Iterator[DocumentState]:
