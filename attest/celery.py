@@ -1,5 +1,6 @@
 """Background work. Every task is a sweep over the database, so it is safe to repeat or to lose."""
 
+import functools
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -36,6 +37,15 @@ def every(**period: float) -> Callable[[Callable[[], object]], Task]:
             "options": {"expires": max(seconds, MIN_EXPIRY_SECONDS)},
             "last_run_at": LONG_AGO,
         }
-        return app.task(name=name)(sweep)
+
+        @functools.wraps(sweep)
+        def run() -> None:
+            # The `celery` command imports this module before Django is set up.
+            from attest.background import heartbeats
+
+            with heartbeats.recording(sweep.__name__, timedelta(seconds=seconds)):
+                sweep()
+
+        return app.task(name=name)(run)
 
     return schedule

@@ -34,6 +34,7 @@ SUBCOMMANDS = {
     "serve": Subcommand("attest.serve:serve", "Serve the pages and the API.", Needs.NOTHING),
     "worker": Subcommand("attest.serve:worker", "Run a Celery worker.", Needs.NOTHING),
     "beat": Subcommand("attest.serve:beat", "Run the Celery scheduler.", Needs.NOTHING),
+    "tasks": Subcommand("attest.background.commands:tasks", "Show whether the background tasks are running."),
     "migrate": Subcommand("attest.core.upgrade:migrate", "Upgrade the database to this version.", Needs.DJANGO),
     "import": Subcommand("attest.imports.commands:import_", "Import a folder of pages, a Git checkout or a table."),
     "sync": Subcommand("attest.connectors.commands:sync", "Bring connected sources up to date now."),

@@ -115,6 +115,7 @@ INSTALLED_APPS = [
     "django.forms",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "attest.background",
     "attest.history",
     "attest.accounts",
     "attest.documents",

@@ -25,6 +25,7 @@ BATCH_ROWS = 1_000
 LEFT_OUT = {
     "accounts.Attempts",
     "accounts.SignInLink",
+    "background.Heartbeat",
     "documents.Passages",
     "history.Tile",
     "sessions.Session",

@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
+from attest.background import heartbeats
 from attest.history.events import Actor
 from attest.history.models import LogEntry
 from attest.imports.models import Source, SourceRun
@@ -52,9 +52,7 @@ def describe_failure(cause: str, source_name: str, log_length: int) -> str:
 
 def explain_missing_worker() -> str:
     """For work that has waited too long, with no other work to wait for."""
-    if settings.REDIS_URL:
-        return "No worker has taken it up. Check that “attest worker” and “attest beat” are running, and reach Redis."
-    return "No worker has taken it up. Without Redis, “attest serve” does this work, so check its log."
+    return f"No worker has taken it up. {heartbeats.advise()}"
 
 
 def list_warnings() -> list[str]:

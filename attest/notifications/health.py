@@ -1,17 +1,14 @@
 """How the outbox is doing, for the admins' banner and for metrics."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Count, Min, Q
-from django.utils import timezone
 from msgspec import Struct
 
+from attest.background import heartbeats
 from attest.core.plurals import count_of
-from attest.notifications.models import Message, Route, Sweep
-
-STALLED_AFTER = timedelta(minutes=15)
-STALLED = "Reminders are not running. Check that `attest worker` and `attest beat` are up."
+from attest.notifications.models import Message, Route
 
 
 class Health(Struct, frozen=True):
@@ -34,18 +31,7 @@ def measure() -> Health:
         failed_codes=Count("id", filter=Q(kind=Message.Kind.CODE)),
         oldest_waiting=Min("created_at", filter=is_waiting),
     )
-    return Health(**figures, last_sweep=find_last_sweep())
-
-
-def find_last_sweep() -> datetime | None:
-    return Sweep.objects.values_list("at", flat=True).first()
-
-
-def is_stalled(last_sweep: datetime | None) -> bool:
-    """Without Redis, the process that serves the pages runs the sweep itself."""
-    if not settings.REDIS_URL:
-        return False
-    return last_sweep is None or timezone.now() - last_sweep > STALLED_AFTER
+    return Health(**figures, last_sweep=heartbeats.find_last_finish("send_digests"))
 
 
 def list_warnings() -> list[str]:
@@ -63,9 +49,6 @@ def list_warnings() -> list[str]:
         found.append(f"{count_of(health.failed_codes, 'sign-in code')} could not be sent.")
     if health.failed > health.failed_codes:
         found.append(f"{_messages_are(health.failed - health.failed_codes)} marked as failed.")
-
-    if is_stalled(health.last_sweep):
-        found.append(STALLED)
     return found
 
 

@@ -210,9 +210,3 @@ class ReviewRequest(models.Model):
     owner = models.ForeignKey(Owner, models.CASCADE, null=True, db_index=False, related_name="+")
 
     objects = ReviewRequestQuerySet.as_manager()
-
-
-class Sweep(models.Model):
-    """One row: when digests were last looked for."""
-
-    at = models.DateTimeField()

@@ -5,7 +5,7 @@ from django.db.models import Max, Q
 from django.template.defaultfilters import date as date_text
 from django.utils import timezone
 
-from attest.notifications import health
+from attest.background import heartbeats
 from attest.notifications.models import Channel, Message, MessageQuerySet, Route
 
 
@@ -33,9 +33,7 @@ def explain_delays(waiting: MessageQuerySet) -> list[str]:
         time = date_text(timezone.localtime(held_until), "j M, H:i")
         found.append(f"A receiver is busy or has asked for a pause, which Attest keeps until {time}.")
 
-    if health.is_stalled(health.find_last_sweep()):
-        found.append(health.STALLED)
-    return found
+    return found + heartbeats.list_warnings()
 
 
 def describe_off(channel: Channel) -> str:

@@ -22,7 +22,6 @@ from attest.notifications.models import (
     Preference,
     ReviewRequest,
     Route,
-    Sweep,
 )
 
 FIRST_HOUR = 8  # of a chosen day, in the installation's time zone
@@ -74,7 +73,6 @@ def sweep(*, any_day: bool = False) -> None:
     escalation.close_requests(clock(now).today)
     not_mine.enqueue_notices(now)
     outbox.enqueue(find_due_digests(now, any_day=any_day))
-    Sweep.objects.update_or_create(pk=1, defaults={"at": now})
 
 
 def _list_recipients(today: date) -> list[Recipient]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.http import HttpRequest
 
+from attest.background import heartbeats
 from attest.history import inspection
 from attest.imports import runs
 from attest.notifications import health
@@ -23,7 +24,8 @@ def admin_notices(request: HttpRequest) -> dict[str, list[Notice]]:
     if not getattr(request.user, "is_admin", False):
         return {}
 
-    notices = [Notice(text, "/outbox") for text in health.list_warnings()]
+    notices = [Notice(text, "/outbox") for text in heartbeats.list_warnings()]
+    notices += [Notice(text, "/outbox") for text in health.list_warnings()]
     notices += [Notice(text, "/sources") for text in runs.list_warnings()]
     history_problem = inspection.latest_problem()
     if history_problem:

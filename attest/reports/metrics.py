@@ -9,6 +9,8 @@ from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from attest.background import heartbeats
+from attest.background.models import Heartbeat
 from attest.core import worker_stats
 from attest.history.log import head
 from attest.imports.runs import last_good_syncs
@@ -23,6 +25,7 @@ class MetricsCollector(Collector):
         yield from _collect_source_metrics()
         yield GaugeMetricFamily("attest_revision", "The latest revision.", revision)
         yield from _collect_outbox_metrics()
+        yield from _collect_task_metrics()
 
 
 def _collect_worker_metrics(revision: int) -> Iterator[Metric]:
@@ -60,6 +63,18 @@ def _collect_outbox_metrics() -> Iterator[Metric]:
         "When reminders were last swept; 0 if never.",
         _to_timestamp(outbox.last_sweep),
     )
+
+
+def _collect_task_metrics() -> Iterator[Metric]:
+    finishes = GaugeMetricFamily(
+        "attest_last_task_timestamp_seconds", "When a background task last finished; 0 if never.", labels=["task"]
+    )
+    for heartbeat in Heartbeat.objects.order_by("task"):
+        finishes.add_metric([heartbeat.task], _to_timestamp(heartbeat.finished_at))
+    yield finishes
+
+    is_stalled = bool(heartbeats.list_warnings())
+    yield GaugeMetricFamily("attest_tasks_stalled", "1 if background work has stalled, else 0.", int(is_stalled))
 
 
 def _to_timestamp(moment: datetime | None) -> float:

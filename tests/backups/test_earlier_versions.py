@@ -20,6 +20,7 @@ pytestmark = pytest.mark.parametrize("folder", sorted(EARLIER.iterdir()), ids=la
 
 # For each released table that is gone, the tables that hold its rows.
 SUCCESSORS = {
+    "reminders_sweep": ["background_heartbeat"],
     "documents_entry": ["documents_document"],
     "documents_link": ["documents_documentkey", "documents_delegation", "documents_succession", "documents_formerkey"],
     "documents_claim": ["sources_sourcerecord"],

@@ -15,7 +15,7 @@ from attest.history.events import OPERATOR
 from attest.notifications import digests, outbox
 from attest.notifications.actions.preferences import save_preference
 from attest.notifications.commands import remind
-from attest.notifications.models import Message, ReviewRequest, Sweep
+from attest.notifications.models import Message, ReviewRequest
 from tests import make
 from tests.notifications.scenes import ADA, BOB, ROOT, last_to, link, recipients, run, text, titles
 
@@ -298,9 +298,7 @@ class TestTheCommand:
     def test_a_dry_run_changes_nothing(self, mailbox):
         make.lapsed()
         assert self.remind("--dry-run").stdout == f"Would send to {ADA}: 1 document needs your review\n"
-        assert not (
-            mailbox.messages or Message.objects.exists() or ReviewRequest.objects.exists() or Sweep.objects.exists()
-        )
+        assert not (mailbox.messages or Message.objects.exists() or ReviewRequest.objects.exists())
 
     def test_with_no_mail_server_it_says_that_messages_wait_and_a_dry_run_lists_those_still_wanted(self):
         make.lapsed()

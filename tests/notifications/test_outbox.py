@@ -160,15 +160,6 @@ def test_a_sender_whose_lease_ran_out_leaves_the_digests_documents_to_the_one_th
     assert (Message.objects.get().subject, DigestItem.objects.count()) == ("1 document needs your review", 1)
 
 
-def test_admins_are_told_when_no_worker_has_ever_swept_or_none_has_lately(later, settings):
-    settings.REDIS_URL = "set"
-    assert "Reminders are not running" in health.list_warnings()[0]
-    run()
-    assert not health.list_warnings()
-    later(minutes=16)
-    assert "Reminders are not running" in health.list_warnings()[0]
-
-
 def test_a_link_is_in_no_row_page_or_log(mailbox, client, caplog):
     caplog.set_level("DEBUG", "django")
     make.lapsed()
