@@ -29,6 +29,7 @@ DATA_DIR = data_folder.location()
 DEMO = bool(env("DEMO"))
 FALLBACK_OWNER = env("FALLBACK_OWNER")
 
+BASE_URL_IS_SET = bool(env("BASE_URL"))
 BASE_URL = (env("BASE_URL") or data_folder.address(DATA_DIR)).rstrip("/")
 _base_url = urlsplit(BASE_URL)
 if _base_url.scheme not in ("http", "https") or not _base_url.hostname or _base_url.path:
@@ -100,7 +101,7 @@ if EMAIL_URL:
     EMAIL_USE_TLS = _email["EMAIL_USE_TLS"]
     EMAIL_USE_SSL = _email["EMAIL_USE_SSL"]
 EMAIL_TIMEOUT = 20
-_mail_domain = _base_url.hostname if env("BASE_URL") else "localhost"
+_mail_domain = _base_url.hostname if BASE_URL_IS_SET else "localhost"
 DEFAULT_FROM_EMAIL = env("EMAIL_FROM", f"Attest <attest@{_mail_domain}>")
 
 # Requests
@@ -116,6 +117,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "attest.background",
+    "attest.installation",
     "attest.history",
     "attest.accounts",
     "attest.documents",

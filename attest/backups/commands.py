@@ -6,12 +6,12 @@ import click
 
 from attest.backups import restoring, saving
 from attest.backups.contents import describe_contents, holds_data
-from attest.backups.manifest import secret_key_id
 from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.core.files import open_output
 from attest.core.upgrade import set_up_if_empty
 from attest.history import inspection
+from attest.installation.shared_settings import secret_key_id
 
 
 @click.command()

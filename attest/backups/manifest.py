@@ -3,7 +3,6 @@
 from datetime import datetime
 
 import msgspec
-from django.utils.crypto import salted_hmac
 
 from attest.core.schema import MigrationKey
 from attest.history.proofs.archives import Format
@@ -27,8 +26,3 @@ class Manifest(Format, frozen=True, kw_only=True):
 
 def member_name(table_name: str) -> str:
     return f"{table_name}.jsonl"
-
-
-def secret_key_id() -> str:
-    """Tells one secret key from another, and gives neither away."""
-    return salted_hmac("attest.backup", "", algorithm="sha256").hexdigest()[:8]

@@ -14,10 +14,11 @@ from django.db import connection
 from django.db.models import Model
 from django.utils import timezone
 
-from attest.backups.manifest import FORMAT, Manifest, Table, member_name, secret_key_id
+from attest.backups.manifest import FORMAT, Manifest, Table, member_name
 from attest.core import schema
 from attest.core.errors import TooLarge
 from attest.history.proofs.archives import MANIFEST, MAX_LINE, stream_zip
+from attest.installation.shared_settings import secret_key_id
 
 BATCH_ROWS = 1_000
 

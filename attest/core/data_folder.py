@@ -30,6 +30,10 @@ def address(folder: Path) -> str:
     return path.read_text() if path.exists() else DEFAULT_ADDRESS
 
 
+def has_address(folder: Path) -> bool:
+    return (folder / "address").exists()
+
+
 def remember_address(folder: Path, url: str) -> None:
     _create_folder(folder)
     (folder / "address").write_text(url)
