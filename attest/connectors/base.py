@@ -20,6 +20,8 @@ from attest.imports.texts import SourceMemory
 
 T = TypeVar("T")
 
+CHECK_TIMEOUT_SECONDS = 8  # for one request of a check
+
 
 @dataclass(frozen=True, kw_only=True)
 class SyncContext:
@@ -74,6 +76,13 @@ class Connector(ABC):
     @abstractmethod
     def sync(self) -> SyncResult:
         """Reads the source. The text of a `Refused` is shown to admins as the run's error."""
+
+    def check(self) -> bool:
+        """Tries the address, the credentials and the settings with a few cheap requests, each made once.
+
+        Returns True if they work, and raises `Refused` if not. False means that this kind of source has no check.
+        """
+        return False
 
     @classmethod
     def clean_address(cls, typed: str) -> str:

@@ -2,20 +2,23 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
 from django import forms
 from django.utils import timezone
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from attest.accounts.names import parse_owner
 from attest.connectors import tree
-from attest.connectors.base import Connector, SyncContext, SyncResult
+from attest.connectors.base import CHECK_TIMEOUT_SECONDS, Connector, SyncContext, SyncResult
 from attest.connectors.confluence_history import ConfluencePageHistory
 from attest.connectors.confluence_versions import PageVersion
-from attest.connectors.http import TIMEOUT_SECONDS, ApiClient, basic_authorization, suppress_status
+from attest.connectors.http import TIMEOUT_SECONDS, ApiClient, StatusError, basic_authorization, suppress_status
 from attest.connectors.tree import Item
 from attest.core import outgoing
 from attest.core.errors import Refused
@@ -30,6 +33,7 @@ LIST_ALL_EVERY = timedelta(hours=23)
 OVERLAP = timedelta(hours=1)
 PERSONAL_SPACE_PREFIX = "~"
 MAX_NAME_LENGTH = 200
+CHECK_PAGE_SIZE = 10
 
 
 class SpacesField(forms.CharField):
@@ -80,12 +84,19 @@ class ListedPage(NamedTuple):
     item: Item
 
 
+class ListedSpace(NamedTuple):
+    key: str  # the one that it was created with
+    is_archived: bool
+    alias: str = ""  # the key in its links, if that was changed
+
+
 class SiteState(Struct, kw_only=True):
     """What is remembered of a site between runs."""
 
     listed_at: datetime | None = None  # when all its pages were last listed
     web_url: str = field(name="web", default="")
     spaces: dict[str, bool] = {}  # whether each is archived, by its key
+    space_aliases: dict[str, list[str]] = {}  # the other keys that each was seen to have
     items: dict[str, Item] = {}  # by id
     emails: dict[str, str] = field(name="addresses", default_factory=dict)  # by account id; empty where it is hidden
 
@@ -93,20 +104,23 @@ class SiteState(Struct, kw_only=True):
 class ConfluenceConnector(Connector):
     has_history = True
     wiki_path = ""  # where the wiki is, under the root of its API
+    page_size: int  # of a listing of pages
+    token_advice: str  # what to do about a token that is not accepted
     api: ApiClient
 
     def __init__(self, context: SyncContext) -> None:
         super().__init__(context)
         self.web_url = self.url  # until the site names its own
-        self.wanted_spaces = context.get_list_setting("parts")
+        self.wanted_spaces = context.get_list_setting("parts")  # as the admin typed them
         self.names: dict[str, str] = {"": ""}  # by user id; empty for someone anonymous or hidden
 
     @abstractmethod
-    def fetch_spaces(self) -> dict[str, bool]:
-        """The key of every space that the account can see, and whether that space is archived."""
+    def fetch_spaces(self) -> Iterator[ListedSpace]:
+        """Every space that the account can see."""
 
     @abstractmethod
-    def fetch_pages(self, *, newest_first: bool) -> Iterator[ListedPage]: ...
+    def fetch_pages(self, space_keys: Collection[str], *, newest_first: bool) -> Iterator[ListedPage]:
+        """Unless the admin named the spaces, it may also yield pages of others."""
 
     @abstractmethod
     def fetch_page(self, page_id: str) -> Item: ...
@@ -124,16 +138,31 @@ class ConfluenceConnector(Connector):
     def add_related(self, state: SiteState) -> None:
         """Looks up what the pages refer to, and adds it to the state."""
 
+    def explain_unauthorized(self, error: StatusError) -> str:
+        return self._describe_refused_token()
+
     def sync(self) -> SyncResult:
         old = self.context.load_state(SiteState)
-        with outgoing.client(timeout=TIMEOUT_SECONDS) as http:
-            self.api = ApiClient(http, self.url.removesuffix(self.wiki_path), self._authorize, self.context.reporter)
-            self._check_signed_in()
+        with self._sign_in(timeout=TIMEOUT_SECONDS, retry=True):
             new = self._fetch_state(old, timezone.now())
 
             if new == old and not self.context.has_questions:
                 return SyncResult(listing=None, state=new)
             return SyncResult(listing=self._build_listing(new), state=new)
+
+    def check(self) -> bool:
+        old = self.context.load_state(SiteState)
+        with self._sign_in(timeout=CHECK_TIMEOUT_SECONDS, retry=False):
+            self.page_size = CHECK_PAGE_SIZE
+            if self.wanted_spaces:
+                spaces = self._find_named_spaces(old)
+            else:
+                spaces = list(islice(self.fetch_spaces(), CHECK_PAGE_SIZE))
+
+            pages = self.fetch_pages([space.key for space in spaces], newest_first=False)
+            if next(pages, None) is None:
+                raise Refused("The account sees no pages. Check the spaces, and what the account may read.")
+        return True
 
     def fetch_body(self, page_id: str, number: int, *, is_latest: bool) -> str | None:
         """A version's text in the storage format. None if the answer has none, or that of another version."""
@@ -158,6 +187,19 @@ class ConfluenceConnector(Connector):
             response = self.api.get(response.links.next, response_type)
             yield from response.results
 
+    @contextmanager
+    def _sign_in(self, *, timeout: float, retry: bool) -> Iterator[None]:
+        root = self.url.removesuffix(self.wiki_path)
+        with outgoing.client(timeout=timeout) as http:
+            self.api = ApiClient(http, root, self._authorize, self.context.reporter, retry=retry)
+            try:
+                self._check_signed_in()
+                yield
+            except StatusError as error:
+                if error.status_code != 401:
+                    raise
+                raise Refused(self.explain_unauthorized(error)) from None
+
     def _authorize(self) -> str:
         self.context.keep_alive()
         user = self.context.get_setting("user")
@@ -167,38 +209,63 @@ class ConfluenceConnector(Connector):
 
     def _check_signed_in(self) -> None:
         """A token that has expired may be taken for a visitor, who sees the public spaces alone."""
-        account = self.api.get(f"{self.wiki_path}/rest/api/user/current", Account)
+        try:
+            account = self.api.get(f"{self.wiki_path}/rest/api/user/current", Account)
+        except StatusError as error:
+            if error.status_code != 403:
+                raise
+            raise Refused(
+                f"{error} If it may use Confluence, its token may have expired. {self.token_advice}"
+            ) from None
+
         if account.type == "anonymous":
-            raise Refused("Confluence did not accept the token. Check the credentials.")
+            raise Refused(self._describe_refused_token())
+
+    def _describe_refused_token(self) -> str:
+        return f"Confluence did not accept the token, which may have expired. {self.token_advice}"
 
     def _fetch_state(self, old: SiteState, now: datetime) -> SiteState:
-        spaces = self._choose_spaces()
-        new = SiteState(web_url=self.web_url, spaces=spaces)
+        spaces = self._choose_spaces(old)
+        new = SiteState(web_url=self.web_url)
+        for space in spaces:
+            new.spaces[space.key] = space.is_archived
+            if aliases := _list_aliases(space, old):
+                new.space_aliases[space.key] = aliases
 
         since = self._changes_needed_since(old, new, now)
         if since is None:
             new.listed_at = now
-            pages = self.context.reporter.counting("Pages listed", self.fetch_pages(newest_first=False))
+            pages = self.context.reporter.counting("Pages listed", self.fetch_pages(new.spaces, newest_first=False))
             new.items = {page.id: page.item for page in pages}
             new.items |= self._fetch_overlooked_pages(old, new)
         else:
             new.listed_at = old.listed_at
-            new.items = old.items | self._fetch_changed_pages(since)
+            new.items = old.items | self._fetch_changed_pages(new.spaces, since)
             new.emails = dict(old.emails)
 
-        new.items = {item_id: item for item_id, item in new.items.items() if item.folder or item.space in spaces}
+        new.items = {item_id: item for item_id, item in new.items.items() if item.folder or item.space in new.spaces}
         self.add_related(new)
         return new
 
-    def _choose_spaces(self) -> dict[str, bool]:
-        spaces = self.fetch_spaces()
-        if not self.wanted_spaces:
-            return {key: archived for key, archived in spaces.items() if not key.startswith(PERSONAL_SPACE_PREFIX)}
+    def _choose_spaces(self, old: SiteState) -> list[ListedSpace]:
+        if self.wanted_spaces:
+            return self._find_named_spaces(old)
+        return [space for space in self.fetch_spaces() if not space.key.startswith(PERSONAL_SPACE_PREFIX)]
 
-        for key in self.wanted_spaces:
-            if key not in spaces:
-                raise Refused(f"The account sees no space with the key {key!r}. Check the key and its letter case.")
-        return {key: spaces[key] for key in self.wanted_spaces}
+    def _find_named_spaces(self, old: SiteState) -> list[ListedSpace]:
+        """A space may be named by its first key, its present one, or one that it had at an earlier run."""
+        found = []
+        missing_keys = self.wanted_spaces
+        for space in self.fetch_spaces():
+            keys = {space.key, *_list_aliases(space, old)}
+            if keys.isdisjoint(missing_keys):
+                continue
+
+            found.append(space)
+            missing_keys = [key for key in missing_keys if key not in keys]
+            if not missing_keys:
+                return found
+        raise Refused(f"The account sees no space with the key {missing_keys[0]!r}. Check the key and its letter case.")
 
     def _changes_needed_since(self, old: SiteState, new: SiteState, now: datetime) -> datetime | None:
         """None if this run must list all the pages."""
@@ -206,13 +273,14 @@ class ConfluenceConnector(Connector):
             return None
         if old.listed_at is None or now - old.listed_at >= LIST_ALL_EVERY:
             return None
-        if new.spaces.keys() != old.spaces.keys():
+        if new.spaces.keys() != old.spaces.keys() or new.space_aliases != old.space_aliases:
             return None
         return self.context.last_synced_at - OVERLAP
 
-    def _fetch_changed_pages(self, since: datetime) -> dict[str, Item]:
+    def _fetch_changed_pages(self, space_keys: Collection[str], since: datetime) -> dict[str, Item]:
         changed = {}
-        for page in self.context.reporter.counting("Changed pages listed", self.fetch_pages(newest_first=True)):
+        pages = self.fetch_pages(space_keys, newest_first=True)
+        for page in self.context.reporter.counting("Changed pages listed", pages):
             if page.item.updated_at and page.item.updated_at < since:
                 break
             changed[page.id] = page.item
@@ -246,6 +314,10 @@ class ConfluenceConnector(Connector):
             if known is None:
                 records.append(record)
                 continue
+            if not item.version:
+                records.append(replace(record, version=known.record.version, updated_at=known.record.updated_at))
+                problems.append(_describe_missing_version(record))
+                continue
 
             history = ConfluencePageHistory(
                 self, page_id, record, known, show_changes=memory.show_changes, ask_again=is_newly_saved
@@ -264,7 +336,7 @@ class ConfluenceConnector(Connector):
         return Record(
             id=f"{self.context.source_name}/{page_id}",
             url=state.web_url + page.links[0],
-            aliases=tuple(state.web_url + link for link in _list_other_links(page_id, page)),
+            aliases=tuple(state.web_url + link for link in _list_other_links(state, page_id, page)),
             title=page.title,
             space=page.space,
             path=tree.build_path(state.items, page),
@@ -280,12 +352,25 @@ def _describe_refusal(record: Record, refusal: str) -> Problem:
     return Problem(message, file=record.id)
 
 
-def _list_other_links(page_id: str, page: Item) -> list[str]:
+def _describe_missing_version(record: Record) -> Problem:
+    message = (
+        f"Confluence gives no version of “{record.title}”, so Attest cannot tell whether it has changed. "
+        "Publishing the page again may give it one."
+    )
+    return Problem(message, file=record.id)
+
+
+def _list_aliases(space: ListedSpace, old: SiteState) -> list[str]:
+    """Confluence names only a space's first key and its present one, but links with those between still work."""
+    aliases = {*old.space_aliases.get(space.key, ()), space.alias}
+    return sorted(aliases - {"", space.key})
+
+
+def _list_other_links(state: SiteState, page_id: str, page: Item) -> list[str]:
     """Every form of link to the page but the first, which is its URL."""
-    links = [
-        *page.links,
-        f"/pages/viewpage.action?pageId={page_id}",
-        f"/display/{page.space}/{quote_plus(page.title)}",
-    ]
+    links = [*page.links, f"/pages/viewpage.action?pageId={page_id}"]
+    for key in (page.space, *state.space_aliases.get(page.space, ())):
+        links.append(f"/display/{key}/{quote_plus(page.title)}")
+
     distinct_links = [link for link in dict.fromkeys(links) if link]
     return distinct_links[1:]

@@ -24,14 +24,15 @@ TIMEOUT_SECONDS = 60
 MAX_ATTEMPTS = 6
 MAX_WAIT_SECONDS = 300  # a longer pause ends the run
 MAX_POSTPONEMENT = timedelta(days=1)
-TEMPORARY_STATUSES = (429, 502, 503, 504)
+TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
 ADVICE = {
-    401: "Check the credentials.",
+    401: "Check the credentials, which may have expired.",
     403: "Check what the account may read.",
     404: "Check the address.",
     429: "It limits how often Attest may ask. It may work later.",
     503: "It may be down for maintenance, and work later.",
 }
+NETWORK_ADVICE = "Check the address, and that the server is up and can be reached from Attest."
 SIGN_IN_ADVICE = "Check the credentials, and that no proxy or single sign-on stands before its API."
 SIGN_IN_WORDS = re.compile(r"\b(sign|log)[ _-]?(in|on)\b|\b(password|sso|saml2?|oauth2?)\b", re.IGNORECASE)
 MAINTENANCE_WORDS = re.compile(r"maintenance|temporarily (unavailable|down)|be (right )?back", re.IGNORECASE)
@@ -39,13 +40,17 @@ MAX_BYTES_EXAMINED = 65_536
 
 
 class StatusError(Refused):
-    """Holds nothing of the response's text, in which a server may repeat the credentials that it was sent."""
+    """Quotes nothing of the response's text, in which a server may repeat the credentials that it was sent."""
 
     def __init__(self, response: httpx.Response) -> None:
         self.status_code = response.status_code
         url = response.url
         reason = httpx.codes.get_reason_phrase(self.status_code)
         super().__init__(f"{url.host} answered {self.status_code} {reason} for {url.path}. {_advise(response)}")
+        self._content = response.content[:MAX_BYTES_EXAMINED]
+
+    def mentions(self, words: str) -> bool:
+        return words.encode() in self._content
 
 
 class Throttled(Refused):
@@ -80,12 +85,19 @@ class ApiClient:
     """
 
     def __init__(
-        self, http: httpx.Client, root: str, authorize: Callable[[], str] | None = None, reporter: Reporter = SILENT
+        self,
+        http: httpx.Client,
+        root: str,
+        authorize: Callable[[], str] | None = None,
+        reporter: Reporter = SILENT,
+        *,
+        retry: bool = True,
     ) -> None:
         self.http = http
         self.root = root
         self.authorize = authorize
         self.reporter = reporter
+        self.max_attempts = MAX_ATTEMPTS if retry else 1
         self.requested_links: set[str] = set()
 
     def get(self, link: str, response_type: type[T], params: Mapping[str, Any] | None = None) -> T:
@@ -114,18 +126,18 @@ class ApiClient:
 
     def _send(self, method: str, url: httpx.URL, **options: Any) -> httpx.Response:
         """Tries again after a dropped connection or a temporary status."""
-        for attempt in range(1, MAX_ATTEMPTS + 1):
-            is_last_attempt = attempt == MAX_ATTEMPTS
+        for attempt in range(1, self.max_attempts + 1):
+            is_last_attempt = attempt == self.max_attempts
             wait = 2**attempt
             headers = self._build_headers()
 
             try:
                 response = self.http.request(method, url, headers=headers, **options)
             except httpx.ConnectError as error:
-                raise Refused(f"{url.host} cannot be reached: {error}") from None
+                raise Refused(f"{url.host} cannot be reached: {error}. {NETWORK_ADVICE}") from None
             except httpx.HTTPError as error:
                 if is_last_attempt:
-                    raise Refused(f"{url.host} stopped answering ({type(error).__name__}).") from None
+                    raise Refused(f"{url.host} stopped answering ({type(error).__name__}). {NETWORK_ADVICE}") from None
                 trouble = "stopped answering"
             else:
                 if is_last_attempt or response.status_code not in TEMPORARY_STATUSES:

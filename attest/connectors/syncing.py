@@ -101,7 +101,7 @@ def _try_to_sync(source: Source, actor: Actor, reporter: Reporter) -> SyncOutcom
 
 def _sync(source: Source, actor: Actor, reporter: Reporter) -> SyncOutcome:
     started_at = timezone.now()
-    context = _build_context(source, reporter)
+    context = build_context(source, reporter)
     first = _run_connector(source, context, actor)
     summary = first.summary
     state_json = first.state_json
@@ -147,7 +147,7 @@ def _has_questions(source: Source) -> bool:
     return get_connector(source.kind).has_history and memory.has_questions(source)
 
 
-def _build_context(source: Source, reporter: Reporter) -> SyncContext:
+def build_context(source: Source, reporter: Reporter) -> SyncContext:
     state = SyncState.objects.filter(source=source).first()
     return SyncContext(
         source_name=source.name,

@@ -137,10 +137,21 @@ class Confluence(Tenant):
 class Cloud(Confluence):
     def __init__(self):
         super().__init__()
-        self.web, self.folders, self.users = f"{self.origin}/wiki", {}, {}
+        self.web, self.users = f"{self.origin}/wiki", {}
+        self.containers, self.aliases = {}, {}
+        self.scopes = None  # a token that has any works only at the gateway
         self.settings = {"kind": "confluence_cloud", "url": self.web, "user": "bot@example.org"}
 
+    def contain(self, number, kind, title, parent=101):
+        self.containers[number] = {"id": str(number), "type": kind, "title": title, "parent": parent}
+
+    def shown_parent(self, child):
+        kind = self.containers.get(child["parent"], {"type": "page"})["type"]
+        return {"parentId": child["parent"] and str(child["parent"]), "parentType": child["parent"] and kind}
+
     def admits(self, request):
+        if self.scopes is not None and not getattr(request, "came_by_gateway", False):
+            return False
         return (
             request.headers["Authorization"]
             == f"Basic {base64.b64encode(f'bot@example.org:{SECRET}'.encode()).decode()}"
@@ -153,6 +164,8 @@ class Cloud(Confluence):
                 return 400, {}, {}
             case "GET", ["spaces"]:
                 spaces = [{"id": str(keys.index(key)), "key": key, "status": self.spaces[key]} for key in keys]
+                for space in spaces:
+                    space["currentActiveAlias"] = self.aliases.get(space["key"], space["key"])
                 return self.paged(request, spaces, "cursor")
             case "GET", ["pages"]:
                 spaces = [keys[int(one)] for one in query.get("space-id", "").split(",") if one]
@@ -166,8 +179,9 @@ class Cloud(Confluence):
                 return page and self.shown(page) | {"body": {"storage": {"value": page["body"]}}}
             case "GET", ["pages", number]:
                 return int(number) in self.pages and self.shown(self.pages[int(number)])
-            case "GET", ["folders", number] if int(number) in self.folders:
-                return {"id": number, "title": self.folders[int(number)], "parentId": "101", "parentType": "page"}
+            case "GET", [kinds, number] if self.containers.get(int(number), {}).get("type") == kinds[:-1]:
+                container = self.containers[int(number)]
+                return {"id": number, "title": container["title"]} | self.shown_parent(container)
             case "POST", ["users-bulk"]:
                 asked = [one for one in json.loads(request.body)["accountIds"] if one in self.users | self.names]
                 return {"results": [self.shown_user(account_id) for account_id in asked]}
@@ -180,20 +194,43 @@ class Cloud(Confluence):
         return made | {"message": entry["message"], "minorEdit": False}
 
     def shown(self, page):
+        key = self.aliases.get(page["space"], page["space"])
         return {
             "id": page["id"],
             "status": page["status"],
             "title": page["title"],
             "spaceId": str(list(self.spaces).index(page["space"])),
-            "parentId": page["parent"] and str(page["parent"]),
-            "parentType": page["parent"] and ("folder" if page["parent"] in self.folders else "page"),
+            **self.shown_parent(page),
             "ownerId": page["owner"],
-            "version": self.shown_version(page),
+            "version": None if page.get("hides_version") else self.shown_version(page),
             "_links": {
-                "webui": f"/spaces/{page['space']}/pages/{page['id']}/{quote_plus(page['title'])}",
+                "webui": f"/spaces/{key}/pages/{page['id']}/{quote_plus(page['title'])}",
                 "tinyui": f"/x/t{page['id']}",
             },
         }
+
+
+class Gateway(Tenant):
+    """Atlassian's other way to a site, which checks a token's scopes."""
+
+    PREFIX = "/ex/confluence/11111111-2222-3333-4444-555555555555"
+
+    def __init__(self, site):
+        super().__init__()
+        self.site = site
+        self.settings = site.settings | {"url": self.origin + self.PREFIX}
+
+    def serve(self, request):
+        if not request.route.startswith(f"{self.PREFIX}/wiki/"):
+            return 404, {}, {}
+        request.route, request.came_by_gateway = request.route.removeprefix(self.PREFIX), True
+        if not self.site.admits(request):
+            return 401, {"code": 401, "message": "Unauthorized"}, {}
+
+        resource = re.match(r"/wiki/api/v2/([a-z]+)s\b", request.route)
+        if f"read:{resource[1] if resource else 'content-details'}:confluence" not in self.site.scopes:
+            return 401, {"code": 401, "message": "Unauthorized; scope does not match"}, {}
+        return self.site.serve(request)
 
 
 class DataCenter(Confluence):
@@ -202,6 +239,7 @@ class DataCenter(Confluence):
         self.web = f"{self.origin}/confluence"
         self.settings = {"kind": "confluence_data_center", "url": self.web}
         self.versions_api = "experimental"
+        self.has_scan = True  # from 7.18
 
     def admits(self, request):
         return request.headers["Authorization"] == f"Bearer {SECRET}"
@@ -224,6 +262,8 @@ class DataCenter(Confluence):
                 results = [{"key": key} for key, status in self.spaces.items() if status == query.get("status", status)]
             case ["content"]:
                 results = [self.shown(page, expand) for page in self.listed(False, query.get("spaceKey", "").split())]
+            case ["content", "scan"]:
+                return self.has_scan and self.scan(request, expand)
             case ["content", "search"] if query["cql"].endswith("order by lastmodified desc"):
                 results = [self.shown(page, expand) for page in self.listed(True, re.findall('"(.+?)"', query["cql"]))]
             case ["content", number] if int(number) in self.pages:
@@ -231,6 +271,18 @@ class DataCenter(Confluence):
             case _:
                 return None
         return self.paged(request, results, "start", "/confluence")
+
+    def scan(self, request, expand):
+        after = request.query.get("cursor", "").rpartition(":")[2]
+        pages = [page for page in self.listed(False, request.query.get("spaceKey", "").split()) if page["id"] > after]
+        answer = {
+            "results": [self.shown(page, expand) for page in pages[: self.page_size]],
+            "_links": {"base": self.web},
+        }
+        if len(pages) > self.page_size:
+            answer["nextCursor"] = cursor = f"content:false:{answer['results'][-1]['id']}"
+            answer["_links"]["next"] = f"/rest/api/content/scan?{urlencode(request.query | {'cursor': cursor})}"
+        return answer
 
     def shown_user(self, key):
         if key is None:

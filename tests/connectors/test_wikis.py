@@ -232,7 +232,7 @@ def test_a_pages_owner_comes_in_unless_the_address_is_hidden(cloud):
 
 
 def test_a_confluence_folder_is_part_of_the_path_and_no_document(cloud):
-    cloud.folders[900] = "Runbooks"
+    cloud.contain(900, "folder", "Runbooks")
     cloud.put(102, parent=900)
     synced(cloud)
     assert (documents()["102"].path, set(documents())) == ("Home/Runbooks/Restart the queue", ALL)

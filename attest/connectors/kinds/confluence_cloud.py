@@ -1,7 +1,7 @@
 """Confluence Cloud, through version 2 of its REST API."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from django import forms
@@ -12,6 +12,7 @@ from attest.connectors.confluence import (
     ConfluenceConnector,
     Links,
     ListedPage,
+    ListedSpace,
     PageWithBody,
     Results,
     SiteState,
@@ -19,27 +20,48 @@ from attest.connectors.confluence import (
 )
 from attest.connectors.confluence_versions import PageVersion
 from attest.connectors.forms import AddressField, ConnectionForm, SecretField
-from attest.connectors.http import suppress_status
+from attest.connectors.http import StatusError, suppress_status
 from attest.connectors.registry import register
 from attest.connectors.tree import Item
+from attest.core.errors import Refused
 
 API = "/wiki/api/v2"
 PAGE_SIZE = 250
 WIKI_PATH_AND_REST = re.compile("(?<!/)/wiki(/.*)?$")
+GATEWAY = "https://api.atlassian.com/ex/confluence/CLOUD-ID"
+GATEWAY_PATH = re.compile("/ex/confluence/[^/]+/wiki$")
+SCOPES = (
+    "read:content-details:confluence",
+    "read:space:confluence",
+    "read:page:confluence",
+    "read:folder:confluence",
+    "read:whiteboard:confluence",
+    "read:database:confluence",
+    "read:embed:confluence",
+    "read:user:confluence",
+)
+# What can stand above a page without being one, and where the API has it.
+CONTAINER_PATHS = {"folder": "folders", "whiteboard": "whiteboards", "database": "databases", "embed": "embeds"}
 
 
 class ConfluenceCloudForm(ConnectionForm):
-    url = AddressField(label="Site", help_text="Such as https://example.atlassian.net/wiki")
+    url = AddressField(
+        label="Site",
+        help_text=f"Such as https://example.atlassian.net/wiki. For a token with scopes, enter {GATEWAY} instead.",
+    )
     user = forms.CharField(
         label="Account's e-mail address", help_text="Attest sees the pages that this account sees.", max_length=254
     )
-    secret = SecretField(label="API token", help_text="Made under Security in that Atlassian account.")
+    secret = SecretField(
+        label="API token", help_text="Made under Security in that Atlassian account. It expires within a year."
+    )
     parts = SpacesField()
 
 
-class Space(Struct, frozen=True):
+class Space(Struct, frozen=True, rename="camel"):
     id: str
     key: str
+    current_active_alias: str | None = None
     status: str = "current"
 
 
@@ -51,10 +73,10 @@ class Version(Struct, frozen=True, rename="camel"):
 
 
 class Content(Struct, frozen=True, rename="camel", kw_only=True):
-    """A page or a folder."""
+    """A page, or a container such as a folder."""
 
     id: str
-    title: str
+    title: str | None = None
     parent_id: str | None = None
     parent_type: str | None = None
 
@@ -62,7 +84,7 @@ class Content(Struct, frozen=True, rename="camel", kw_only=True):
 class Page(Content, frozen=True, kw_only=True):
     status: str
     space_id: str
-    version: Version
+    version: Version | None = None
     owner_id: str | None = None
     links: Links = field(name="_links")
 
@@ -80,34 +102,50 @@ class ConfluenceCloudConnector(ConfluenceConnector):
     form_class = ConfluenceCloudForm
     address_example = "https://example.atlassian.net/wiki"
     wiki_path = "/wiki"
+    page_size = PAGE_SIZE
+    token_advice = (
+        "Check the credentials: every API token expires within a year, "
+        f"and one with scopes works only at the address {GATEWAY}."
+    )
 
     def __init__(self, context: SyncContext) -> None:
         super().__init__(context)
         self.space_keys: dict[str, str] = {}  # by id
-        self.folder_ids: set[str] = set()  # of the folders that were named as a parent in this run
+        self.container_paths: dict[str, str] = {}  # by id, for those that were named as a parent in this run
 
     @classmethod
     def trim_address(cls, url: str) -> str:
         return WIKI_PATH_AND_REST.sub("", url, count=1) + cls.wiki_path
 
-    def fetch_spaces(self) -> dict[str, bool]:
-        spaces = list(self.paginate(f"{API}/spaces", Results[Space], limit=PAGE_SIZE))
-        self.space_keys = {space.id: space.key for space in spaces}
-        return {space.key: space.status == "archived" for space in spaces}
+    def explain_unauthorized(self, error: StatusError) -> str:
+        if error.mentions("scope does not match"):
+            return f"The token lacks a scope. Enter a new one that has all of these: {', '.join(SCOPES)}."
+        return super().explain_unauthorized(error)
 
-    def fetch_pages(self, *, newest_first: bool) -> Iterator[ListedPage]:
+    def fetch_spaces(self) -> Iterator[ListedSpace]:
+        for space in self.paginate(f"{API}/spaces", Results[Space], limit=PAGE_SIZE):
+            if GATEWAY_PATH.search(self.web_url):
+                raise Refused("Atlassian's gateway did not name the site, so its pages would have no working links.")
+            self.space_keys[space.id] = space.key
+            yield ListedSpace(space.key, is_archived=space.status == "archived", alias=space.current_active_alias or "")
+
+    def fetch_pages(self, space_keys: Collection[str], *, newest_first: bool) -> Iterator[ListedPage]:
         params = {"sort": "-modified-date" if newest_first else "id"}
         if self.wanted_spaces:
-            space_ids = [space_id for space_id, key in self.space_keys.items() if key in self.wanted_spaces]
+            space_ids = [space_id for space_id, key in self.space_keys.items() if key in space_keys]
             params["space-id"] = ",".join(space_ids)
 
-        for page in self.paginate(f"{API}/pages", Results[Page], limit=PAGE_SIZE, **params):
-            self._note_parent_folder(page)
-            yield ListedPage(page.id, self._build_item(page))
+        for page in self.paginate(f"{API}/pages", Results[Page], limit=self.page_size, **params):
+            self._note_container(page)
+            item = self._build_item(page)
+            if page.version is None:
+                with suppress_status(403, 404):
+                    item = self.fetch_page(page.id)
+            yield ListedPage(page.id, item)
 
     def fetch_page(self, page_id: str) -> Item:
         page = self.api.get(f"{API}/pages/{page_id}", Page)
-        self._note_parent_folder(page)
+        self._note_container(page)
         return self._build_item(page)
 
     def fetch_versions(self, page_id: str) -> list[PageVersion]:
@@ -124,20 +162,25 @@ class ConfluenceCloudConnector(ConfluenceConnector):
         return {}
 
     def add_related(self, state: SiteState) -> None:
-        self._add_folders(state)
+        self._add_containers(state)
         self._add_emails(state)
 
-    def _add_folders(self, state: SiteState) -> None:
-        """Adds the folders above the state's pages, which no listing of pages holds."""
-        self.folder_ids &= {item.parent for item in state.items.values()}
-        while self.folder_ids:
-            folder_id = self.folder_ids.pop()
-            if folder_id in state.items:
+    def _add_containers(self, state: SiteState) -> None:
+        """Adds the containers above the state's pages, which no listing of pages holds."""
+        parent_ids = {item.parent for item in state.items.values()}
+        pending_ids = parent_ids & self.container_paths.keys()
+        while pending_ids:
+            container_id = pending_ids.pop()
+            if container_id in state.items:
                 continue
-            with suppress_status(404):
-                folder = self.api.get(f"{API}/folders/{folder_id}", Content)
-                self._note_parent_folder(folder)
-                state.items[folder_id] = Item(title=folder.title, parent=folder.parent_id or "", folder=True)
+            with suppress_status(403, 404):
+                container = self.api.get(f"{API}/{self.container_paths[container_id]}/{container_id}", Content)
+                parent_id = container.parent_id or ""
+                state.items[container_id] = Item(title=container.title or "", parent=parent_id, folder=True)
+
+                self._note_container(container)
+                if parent_id in self.container_paths:
+                    pending_ids.add(parent_id)
 
     def _add_emails(self, state: SiteState) -> None:
         owner_ids = {item.owner for item in state.items.values() if item.owner}
@@ -155,19 +198,19 @@ class ConfluenceCloudConnector(ConfluenceConnector):
                 users += self.api.post(f"{API}/users-bulk", Results[User], json={"accountIds": batch}).results
         return users
 
-    def _note_parent_folder(self, content: Content) -> None:
-        if content.parent_id and content.parent_type == "folder":
-            self.folder_ids.add(content.parent_id)
+    def _note_container(self, child: Content) -> None:
+        if child.parent_id and child.parent_type in CONTAINER_PATHS:
+            self.container_paths[child.parent_id] = CONTAINER_PATHS[child.parent_type]
 
     def _build_item(self, page: Page) -> Item:
         """A page in the trash is in no space."""
         is_in_space = page.status in ("current", "archived")
         return Item(
-            title=page.title,
+            title=page.title or "",
             parent=page.parent_id or "",
             space=self.space_keys.get(page.space_id, "") if is_in_space else "",
-            version=str(page.version.number),
-            updated_at=page.version.created_at,
+            version=str(page.version.number) if page.version else "",
+            updated_at=page.version.created_at if page.version else None,
             archived=page.status == "archived",
             owner=page.owner_id or "",
             links=(page.links.webui, page.links.tinyui),

@@ -1,12 +1,20 @@
 """Confluence Data Center, through its REST API. It has no page owners, and archives only whole spaces."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from msgspec import Struct, field
 
-from attest.connectors.confluence import ConfluenceConnector, Links, ListedPage, PageWithBody, Results, SpacesField
+from attest.connectors.confluence import (
+    ConfluenceConnector,
+    Links,
+    ListedPage,
+    ListedSpace,
+    PageWithBody,
+    Results,
+    SpacesField,
+)
 from attest.connectors.confluence_versions import PageVersion
 from attest.connectors.forms import AddressField, ConnectionForm, SecretField
 from attest.connectors.http import suppress_status
@@ -64,26 +72,29 @@ class ConfluenceDataCenterConnector(ConfluenceConnector):
     label = "Confluence Data Center"
     form_class = ConfluenceDataCenterForm
     address_example = "https://wiki.example.org"
+    page_size = PAGE_SIZE
+    token_advice = "Check the credentials: the account's list of personal access tokens shows when each expires."
 
     @classmethod
     def trim_address(cls, url: str) -> str:
         return PATH_WITHIN_SITE.sub("", url, count=1)
 
-    def fetch_spaces(self) -> dict[str, bool]:
-        spaces = {}
+    def fetch_spaces(self) -> Iterator[ListedSpace]:
         for status in ("current", "archived"):
             for space in self.paginate(f"{API}/space", Results[Space], status=status, limit=PAGE_SIZE):
-                spaces[space.key] = status == "archived"
-        return spaces
+                yield ListedSpace(space.key, is_archived=status == "archived")
 
-    def fetch_pages(self, *, newest_first: bool) -> Iterator[ListedPage]:
+    def fetch_pages(self, space_keys: Collection[str], *, newest_first: bool) -> Iterator[ListedPage]:
         if newest_first:
             yield from self._list_pages("content/search", cql=self._build_newest_first_query())
-        elif self.wanted_spaces:
-            for key in self.wanted_spaces:
-                yield from self._list_pages("content", type="page", spaceKey=key)
-        else:
-            yield from self._list_pages("content", type="page")
+            return
+
+        with suppress_status(400, 404):  # a release before 7.18 takes `scan` for a page's id
+            yield from self._scan_pages()
+            return
+        # Paging by offset through a whole site can slow it down for everyone.
+        for key in space_keys:
+            yield from self._list_pages("content", type="page", spaceKey=key)
 
     def fetch_page(self, page_id: str) -> Item:
         page = self.api.get(f"{API}/content/{page_id}", Page, {"expand": EXPAND})
@@ -122,8 +133,14 @@ class ConfluenceDataCenterConnector(ConfluenceConnector):
             )
         return versions
 
+    def _scan_pages(self) -> Iterator[ListedPage]:
+        if not self.wanted_spaces:
+            yield from self._list_pages("content/scan", type="page")
+        for key in self.wanted_spaces:
+            yield from self._list_pages("content/scan", type="page", spaceKey=key)
+
     def _list_pages(self, path: str, **params: str) -> Iterator[ListedPage]:
-        for page in self.paginate(f"{API}/{path}", Results[Page], expand=EXPAND, limit=PAGE_SIZE, **params):
+        for page in self.paginate(f"{API}/{path}", Results[Page], expand=EXPAND, limit=self.page_size, **params):
             yield ListedPage(page.id, _build_item(page))
 
     def _build_newest_first_query(self) -> str:

@@ -1,22 +1,25 @@
 """A Git repository's pages. It is cloned only when its branch has moved, and the clone is not kept."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
 from msgspec import Struct
 
 from attest.connectors import addresses
-from attest.connectors.base import Connector, SyncResult
+from attest.connectors.base import CHECK_TIMEOUT_SECONDS, Connector, SyncResult
 from attest.connectors.forms import AddressField, ConnectionForm, SecretField, SecretTextarea
-from attest.connectors.http import basic_authorization
+from attest.connectors.http import NETWORK_ADVICE, basic_authorization
 from attest.connectors.registry import register
 from attest.core import outgoing
 from attest.core.errors import Refused
@@ -28,6 +31,13 @@ from attest.imports.records import Listing
 TIME_LIMIT_SECONDS = 1800
 KEEP_ALIVE_SECONDS = 30
 INHERITED_VARIABLES = ("PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
+# Azure DevOps and Bitbucket put a name into the address that they offer for cloning. Anywhere else it may be a token.
+ADDRESSES_WITH_A_NAME = (
+    re.compile(r"https://(?P<name>[\w.-]+)@(?P<rest>[^/@]+/(?P=name)/(.+/)?_git/.+)", re.IGNORECASE),
+    re.compile(r"https://(?P<name>[\w.-]+)@(?P<rest>(?P=name)\.visualstudio\.com/.+)", re.IGNORECASE),
+    re.compile(r"https://(?P<name>[\w.-]+)@(?P<rest>bitbucket\.org/.+)", re.IGNORECASE),
+)
+REDIRECT_ERROR = re.compile(r"^fatal: .*returned error: (?P<status>30\d)", re.MULTILINE)
 GIT_CONFIG = {
     "core.symlinks": "false",  # so that a repository cannot make us read a file outside it
     "http.followRedirects": "false",
@@ -42,6 +52,10 @@ SSH_OPTIONS = (
     "-oConnectTimeout=30",
     "-oServerAliveInterval=40",
 )
+
+
+class Redirected(Refused):
+    """Git follows no redirect, because it would send the token along to wherever that leads."""
 
 
 class GitForm(ConnectionForm):
@@ -91,6 +105,13 @@ class GitConnector(Connector):
     address_example = "https://git.example.org/docs.git or git@git.example.org:docs.git"
 
     @classmethod
+    def clean_address(cls, typed: str) -> str:
+        for pattern in ADDRESSES_WITH_A_NAME:
+            if match := pattern.fullmatch(typed):
+                return super().clean_address(f"https://{match['rest']}")
+        return super().clean_address(typed)
+
+    @classmethod
     def needs_secret(cls, url: str) -> bool:
         return _is_ssh(url)
 
@@ -104,14 +125,9 @@ class GitConnector(Connector):
     def sync(self) -> SyncResult:
         old = self.context.load_state(RepositoryState)
         branch = self.context.get_setting("branch")
-        outgoing.check_host(addresses.parse_origin(self.url).host)
 
-        with TemporaryDirectory(prefix="attest-git-") as home:
-            git = GitClient(Path(home).resolve(), self.context.keep_alive)
-            git.known_hosts.write_text(old.known_hosts)
-            self._set_credentials(git)
-
-            commit = git.find_head(self.url, branch)
+        with self._open_client(old, TIME_LIMIT_SECONDS) as git:
+            commit = self._find_head(git, branch)
             new = RepositoryState(commit=commit, known_hosts=git.known_hosts.read_text())
             if commit == old.commit and not self.context.full_sync_requested and not self.context.has_questions:
                 return SyncResult(listing=None, state=new)
@@ -119,6 +135,33 @@ class GitConnector(Connector):
             self.context.reporter.begin("Cloning the repository")
             clone = git.clone(self.url, branch)
             return SyncResult(listing=self._read_pages(clone), state=new)
+
+    def check(self) -> bool:
+        """The folder is not checked, as that takes a clone."""
+        with self._open_client(self.context.load_state(RepositoryState), CHECK_TIMEOUT_SECONDS) as git:
+            self._find_head(git, self.context.get_setting("branch"))
+        return True
+
+    @contextmanager
+    def _open_client(self, state: RepositoryState, time_limit: float) -> Iterator["GitClient"]:
+        outgoing.check_host(addresses.parse_origin(self.url).host)
+        with TemporaryDirectory(prefix="attest-git-") as home:
+            git = GitClient(Path(home).resolve(), self.context.keep_alive, time_limit)
+            git.known_hosts.write_text(state.known_hosts)
+            self._set_credentials(git)
+            yield git
+
+    def _find_head(self, git: "GitClient", branch: str) -> str:
+        """GitLab redirects an address that lacks `.git` to the one with it, which the rest of the run then uses."""
+        try:
+            return git.find_head(self.url, branch)
+        except Redirected:
+            has_path = bool(urlsplit(self.url).path)  # without one, the ending would name another host
+            if self.url.endswith(".git") or not has_path:
+                raise
+
+        self.url += ".git"
+        return git.find_head(self.url, branch)
 
     def _set_credentials(self, git: "GitClient") -> None:
         secret = self.context.secret
@@ -151,8 +194,9 @@ class GitConnector(Connector):
 class GitClient:
     """Runs Git in a temporary home, with none of the server's own credentials, and no secret in an argument."""
 
-    def __init__(self, home: Path, keep_alive: Callable[[], None]) -> None:
+    def __init__(self, home: Path, keep_alive: Callable[[], None], time_limit: float) -> None:
         self.home = home
+        self.time_limit = time_limit  # in seconds, for each command
         self.keep_alive = keep_alive
         self.private_key = home / "key"
         self.known_hosts = home / "known_hosts"
@@ -172,7 +216,7 @@ class GitClient:
         if commit:
             return commit
         if branch:
-            raise Refused(f"The repository has no branch {branch!r}.")
+            raise Refused(f"The repository has no branch {branch!r}. Check its name and letter case.")
         raise Refused("The repository is empty.")
 
     def clone(self, url: str, branch: str) -> Path:
@@ -203,18 +247,18 @@ class GitClient:
                     os.killpg(process.pid, signal.SIGKILL)
 
     def _wait_for_output(self, process: subprocess.Popen[str]) -> str:
-        deadline = time.monotonic() + TIME_LIMIT_SECONDS
+        deadline = time.monotonic() + self.time_limit
         while time.monotonic() < deadline:
             self.keep_alive()
             try:
-                stdout, stderr = process.communicate(timeout=KEEP_ALIVE_SECONDS)
+                stdout, stderr = process.communicate(timeout=min(KEEP_ALIVE_SECONDS, self.time_limit))
             except subprocess.TimeoutExpired:
                 continue
 
             if process.returncode != 0:
-                raise Refused(_explain_failure(stderr))
+                raise _build_refusal(stderr)
             return stdout
-        raise Refused(f"Git did not finish within the limit of {TIME_LIMIT_SECONDS // 60} minutes.")
+        raise Refused(f"Git did not finish within {self.time_limit:,} seconds. {NETWORK_ADVICE}")
 
     def _build_environment(self) -> dict[str, str]:
         ssh_command = [
@@ -245,14 +289,27 @@ def _is_ssh(url: str) -> bool:
     return addresses.parse_origin(url).scheme == "ssh"
 
 
+def _build_refusal(stderr: str) -> Refused:
+    redirect = REDIRECT_ERROR.search(stderr)
+    if redirect is None:
+        return Refused(_explain_failure(stderr))
+    return Redirected(
+        f"The Git server answered {redirect['status']}, a redirect. If the repository has moved, enter its new "
+        "address. Otherwise the server may want a sign-in: check the credentials, which may have expired."
+    )
+
+
 def _explain_failure(stderr: str) -> str:
     """Leaves out the server's own words, in which it may repeat the credentials that it was sent."""
     if "could not read Username" in stderr or "Permission denied" in stderr:
-        return "The Git server did not let Attest in. Check the credentials."
+        return "The Git server did not let Attest in. Check the credentials, which may have expired."
     if "Host key verification failed" in stderr:
         return "The Git server's SSH key has changed. If that is expected, save the connection again."
     if "is this a git repository?" in stderr:
         return "The server sent a web page in place of a repository. It may be a maintenance page or a sign-in page."
+
+    if re.search("^fatal: repository .* not found", stderr, re.MULTILINE):
+        return "The Git server shows no such repository. Check the address, and what the account may read."
 
     for line in stderr.splitlines():
         if line.startswith(("fatal: ", "ssh: ")) and "remote error" not in line:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Generic, TypeVar
 from urllib.parse import quote, urlsplit
@@ -12,7 +13,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from attest.connectors import addresses, tree
-from attest.connectors.base import Connector, SyncContext, SyncResult
+from attest.connectors.base import CHECK_TIMEOUT_SECONDS, Connector, SyncContext, SyncResult
 from attest.connectors.forms import AddressField, ConnectionForm, SecretField
 from attest.connectors.http import TIMEOUT_SECONDS, ApiClient, StatusError, suppress_status
 from attest.connectors.registry import register
@@ -27,6 +28,7 @@ LOGIN = "https://login.microsoftonline.com"
 GRAPH = "https://graph.microsoft.com"
 SELECT = "id,name,eTag,file,root,deleted,parentReference,lastModifiedDateTime,sharepointIds"
 RENEW_EARLY_SECONDS = 300
+EXPIRED_SECRET_CODE = "AADSTS7000222"
 PATH_WITHIN_SITE = re.compile("/(SitePages|_layouts|[^/]+/Forms)/.*")
 
 
@@ -123,9 +125,7 @@ class SharePointConnector(Connector):
         old = self.context.load_state(dict[str, LibraryState])
         old_items = self._recall_items(old)
         new = {}
-        with outgoing.client(timeout=TIMEOUT_SECONDS) as http:
-            self.login_api = ApiClient(http, LOGIN, reporter=self.context.reporter)
-            self.graph_api = ApiClient(http, GRAPH, self._authorize, self.context.reporter)
+        with self._open_clients(timeout=TIMEOUT_SECONDS, retry=True):
             site = self._fetch_site()
             for drive in self._choose_drives(site):
                 new[drive.id] = self._fetch_library(drive, old.get(drive.id), old_items)
@@ -137,6 +137,19 @@ class SharePointConnector(Connector):
         for library in new.values():
             records += self._build_records(site, library)
         return SyncResult(listing=Listing(records, complete=True), state=new)
+
+    def check(self) -> bool:
+        with self._open_clients(timeout=CHECK_TIMEOUT_SECONDS, retry=False):
+            if not self._choose_drives(self._fetch_site()):
+                raise Refused("The application sees no library in the site. Check the address and its permissions.")
+        return True
+
+    @contextmanager
+    def _open_clients(self, *, timeout: float, retry: bool) -> Iterator[None]:
+        with outgoing.client(timeout=timeout) as http:
+            self.login_api = ApiClient(http, LOGIN, reporter=self.context.reporter, retry=retry)
+            self.graph_api = ApiClient(http, GRAPH, self._authorize, self.context.reporter, retry=retry)
+            yield
 
     def _recall_items(self, old: dict[str, LibraryState]) -> dict[str, Item]:
         """The items as they were last seen, by id. Saving a connection empties its state, but not the register."""
@@ -170,6 +183,8 @@ class SharePointConnector(Connector):
         except StatusError as error:
             if error.status_code not in (400, 401):
                 raise
+            if error.mentions(EXPIRED_SECRET_CODE):
+                raise Refused("The client secret has expired. Make a new one in Entra ID, and enter it.") from None
             message = "Microsoft refused the tenant, the application or its secret. Check the credentials."
             raise Refused(message) from None
 
