@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from benchmarks.harness import Row
-from benchmarks.release import factors, history, imports, pages, reports, upgrade
+from benchmarks.release import digests, factors, history, imports, pages, reports, upgrade
 
 PARTS = {
     "factors": factors.run,
     "pages": pages.run,
     "imports": imports.run,
+    "digests": digests.run,
     "history": history.run,
     "reports": reports.run,
     "upgrade": upgrade.run,

@@ -5,6 +5,7 @@ The database chooses the documents and orders them, so that a page loads only it
 
 import json
 from datetime import date, timedelta
+from functools import lru_cache
 
 from django.db.models import Case, Expression, F, FloatField, Q, When
 from django.db.models.functions import Cast, Coalesce, Ln
@@ -111,24 +112,32 @@ def _has_unanswered_edit() -> Q:
 
 
 def order_by_importance(documents: DocumentQuerySet, today: date) -> DocumentQuerySet:
+    """Takes documents that have been filtered, and no more: annotations would be lost."""
+    return _order_all(today, _awaits_second_person(today)) & documents.order_by()
+
+
+# The query is kept, never its rows. Django would take 3 ms to build it anew, which is a third of a digest.
+@lru_cache(maxsize=2)
+def _order_all(today: date, awaits_approval: Q) -> DocumentQuerySet:
     """What may be misleading readers comes first. After that, reasons add weight and retrievals multiply it."""
-    documents = documents.alias(share=Coalesce("reviewed_share", SHARE_IF_UNKNOWN))
+    documents = Document.objects.alias(share=Coalesce("reviewed_share", SHARE_IF_UNKNOWN))
 
     is_rewritten = _has_unanswered_edit() & Q(share__lte=REWRITTEN_SHARE)
     may_mislead = _weigh(is_rewritten | Q(flagged=True) | Q(gone=True), 1.0)
     # Ten thousand retrievals about double the weight.
     popularity = 1 + Ln(Cast(RETRIEVALS + 1, FloatField())) / 9
-    weight = _weigh_reasons(today) * popularity
-    return documents.order_by(may_mislead.desc(), weight.desc(), F("due_on").asc(nulls_last=True), "public_id")
+    weight = _weigh_reasons(today, awaits_approval) * popularity
+    documents = documents.annotate(may_mislead=may_mislead, weight=weight)
+    return documents.order_by("-may_mislead", "-weight", F("due_on").asc(nulls_last=True), "public_id")
 
 
-def _weigh_reasons(today: date) -> Expression:
+def _weigh_reasons(today: date, awaits_approval: Q) -> Expression:
     is_lapsed = is_overdue(today) & Q(needs_changes=False)
     schedule = Case(
         When(is_lapsed & Q(due_on__lte=today - timedelta(days=365)), then=5.0),
         When(is_lapsed & Q(due_on__lte=today - timedelta(days=90)), then=4.5),
         When(is_lapsed | _task_is_back(today), then=4.0),
-        When(_awaits_second_person(today), then=4.0),
+        When(awaits_approval, then=4.0),
         When(_awaits_first_review(today), then=1.5),
         When(has_status("due_soon", today), then=1.0),
         When(needs_changes=True, then=0.5),

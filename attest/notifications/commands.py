@@ -48,9 +48,9 @@ def _list_due_digests() -> None:
 
     lines = []
     for message in by_recipient.values():
-        digest = digests.build_for_message(message, clock(now).today)
-        if digest is not None:
-            lines.append(f"Would send to {message.recipient}: {digest.content.subject}")
+        subject = digests.find_subject(message, clock(now).today)
+        if subject is not None:
+            lines.append(f"Would send to {message.recipient}: {subject}")
     click.echo("\n".join(lines) or "No digest is due.")
 
 

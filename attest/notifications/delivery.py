@@ -1,6 +1,7 @@
 """Empties the outbox. Any number of processes may do so at once."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from django.conf import settings
 from django.utils import timezone
@@ -10,8 +11,9 @@ from attest.core.errors import Refused
 from attest.notifications import digests, escalation, outbox, schedule, webhook_feed
 from attest.notifications.content import Content
 from attest.notifications.models import Channel, Message, Route
-from attest.notifications.senders import mail, slack, teams, webhooks
+from attest.notifications.senders import slack, teams, webhooks
 from attest.notifications.senders.errors import BadAddress, DeliveryError
+from attest.notifications.senders.mail import Mailer
 
 
 def deliver() -> list[Message]:
@@ -20,12 +22,13 @@ def deliver() -> list[Message]:
 
     attempted = []
     for route in _iterate_routes():
-        while message := outbox.claim(route):
-            if message.kind == Message.Kind.DIGEST:
-                _attempt_digest(message)
-            else:
-                _attempt(message, Content(subject=message.subject, text=message.body))
-            attempted.append(message)
+        with closing(Mailer()) as mailer:
+            while message := outbox.claim(route):
+                if message.kind == Message.Kind.DIGEST:
+                    _attempt_digest(message, mailer)
+                else:
+                    _attempt(message, Content(subject=message.subject, text=message.body), mailer)
+                attempted.append(message)
     return attempted
 
 
@@ -38,7 +41,7 @@ def _iterate_routes() -> Iterator[str]:
         yield channel.route
 
 
-def _attempt_digest(message: Message) -> None:
+def _attempt_digest(message: Message, mailer: Mailer) -> None:
     """Writes the digest as of now and tries to send it. Drops it if nothing is left to say."""
     # A slow sweep may enqueue a digest after a quick one's has been sent.
     if schedule.digests_of_past_week(timezone.now()).sent().filter(to=message.to).exists():
@@ -51,7 +54,7 @@ def _attempt_digest(message: Message) -> None:
         return
 
     outbox.record_digest(message, digest.content.subject, digest.linked_documents)
-    error = _attempt(message, digest.content)
+    error = _attempt(message, digest.content, mailer)
 
     # An address that takes no mail will not answer either, so its documents escalate too. After any other failure
     # the owner has not been asked, and is not to blame.
@@ -60,10 +63,10 @@ def _attempt_digest(message: Message) -> None:
         escalation.open_requests(digest.requested_documents, clock().today)
 
 
-def _attempt(message: Message, content: Content) -> DeliveryError | None:
+def _attempt(message: Message, content: Content, mailer: Mailer) -> DeliveryError | None:
     """A message that is sent in the end keeps its last error, so that admins can see what held it up."""
     try:
-        _send(message, content)
+        _send(message, content, mailer)
     except DeliveryError as error:
         failure = error
     except Refused as refusal:
@@ -77,13 +80,13 @@ def _attempt(message: Message, content: Content) -> DeliveryError | None:
     return failure
 
 
-def _send(message: Message, content: Content) -> None:
+def _send(message: Message, content: Content, mailer: Mailer) -> None:
     if message.channel:
         _send_to_channel(message.channel, message, content)
     elif message.route == Route.SLACK:
         slack.send_to_person(message.to, content)
     else:
-        mail.send(message, content)
+        mailer.send(message, content)
 
 
 def _send_to_channel(channel: Channel, message: Message, content: Content) -> None:

@@ -7,12 +7,12 @@ from django.urls import reverse
 from msgspec import Struct
 
 from attest.core.template_tags import absolute, document_path
-from attest.documents.models import Document
+from attest.documents.models import Document, DocumentQuerySet
 from attest.documents.queue import QueueItem, list_first_items, pressing_documents
 from attest.notifications import escalation, links
 from attest.notifications.content import Content, ListItem, shorten_to_line
 from attest.notifications.models import Message
-from attest.notifications.workload import MAX_ITEMS, Workload, find_workload
+from attest.notifications.workload import MAX_ITEMS, Backlog, Workload, find_backlog, find_workload
 
 REVIEW_TEXT = (
     "Is each of these still true? If it is, say so with one click. If it is not, that is just as useful to know."
@@ -33,6 +33,16 @@ def build_for_message(message: Message, today: date) -> Digest | None:
     return build_for_person(message.to, today, links.build_url(message))
 
 
+def find_subject(message: Message, today: date) -> str | None:
+    """The subject that the digest would have, or None if nothing is pressing. Much cheaper than building it."""
+    if message.channel:
+        count = _pressing_for_team(message.channel.team, today).count()
+        return _write_team_subject(message.channel.team, count) if count else None
+
+    backlog = find_backlog(message.to, today)
+    return _write_subject(backlog) if backlog else None
+
+
 def build_for_person(email: str, today: date, link: str = "") -> Digest | None:
     """Returns None if nothing is pressing. Without a `link` the digest is a preview, which leads to the queue."""
     workload = find_workload(email, today)
@@ -51,8 +61,8 @@ def build_for_person(email: str, today: date, link: str = "") -> Digest | None:
         items.append(_describe(item, email, url, unanswered_since.get(item.document.pk)))
 
     notes = (
-        *_note_rest(workload.own_count - len(workload.own), "in your queue"),
-        *_note_rest(workload.escalated_count - len(workload.escalated), "with no answer from an owner"),
+        *_note_rest(workload.backlog.own_count - len(workload.own), "in your queue"),
+        *_note_rest(workload.backlog.of_others_count - len(workload.escalated), "with no answer from an owner"),
         *_note_owners_to_fill(workload),
     )
     content = _write_content(workload, review_url, tuple(items), notes)
@@ -64,13 +74,13 @@ def build_for_person(email: str, today: date, link: str = "") -> Digest | None:
 
 def build_for_team(team: str, today: date) -> Digest | None:
     """Returns None if nothing is pressing. Anyone may be reading the channel, so every link needs a sign-in."""
-    pressing = pressing_documents(Document.objects.owned_by(team), today)
+    pressing = _pressing_for_team(team, today)
     count = pressing.count()
     if not count:
         return None
 
     content = Content(
-        subject=f"{_documents_need(count)} a review from {team}",
+        subject=_write_team_subject(team, count),
         text=REVIEW_TEXT,
         button_label="Sign in to review",
         button_url=absolute(reverse("queue")),
@@ -82,12 +92,26 @@ def build_for_team(team: str, today: date) -> Digest | None:
     return Digest(content)
 
 
+def _pressing_for_team(team: str, today: date) -> DocumentQuerySet:
+    return pressing_documents(Document.objects.owned_by(team), today)
+
+
+def _write_team_subject(team: str, count: int) -> str:
+    return f"{_documents_need(count)} a review from {team}"
+
+
+def _write_subject(backlog: Backlog) -> str:
+    if backlog.own_count:
+        return f"{_documents_need(backlog.own_count)} your review"
+    return f"{_documents_need(backlog.of_others_count)} an answer from an owner"
+
+
 def _write_content(workload: Workload, review_url: str, items: tuple[ListItem, ...], notes: tuple[str, ...]) -> Content:
     """A reader with no documents of their own has nothing to review, and so gets no link to do that."""
     weekly_limit = f"You get at most one digest a week. Choose its day at {absolute(reverse('reminder-preferences'))}"
     if workload.own:
         return Content(
-            subject=f"{_documents_need(workload.own_count)} your review",
+            subject=_write_subject(workload.backlog),
             text=REVIEW_TEXT,
             button_label="Review now",
             button_url=review_url,
@@ -96,7 +120,7 @@ def _write_content(workload: Workload, review_url: str, items: tuple[ListItem, .
             small_print=f"{LINK_WARNING} {weekly_limit}" if workload.linked_pks else weekly_limit,
         )
     return Content(
-        subject=f"{_documents_need(workload.escalated_count)} an answer from an owner",
+        subject=_write_subject(workload.backlog),
         text=ESCALATION_TEXT,
         button_label="Open the register",
         button_url=absolute(reverse("register")),

@@ -50,6 +50,13 @@ def escalated_documents(email: str, today: date, *, is_fallback: bool) -> Docume
     return pressing_documents(documents, today)
 
 
+def find_leads(today: date) -> set[str]:
+    """The addresses of the leads to whom something may have escalated."""
+    owners = ReviewRequest.objects.overdue(today).values("document__owner__name")
+    teams = Team.objects.filter(Q(name__in=owners) | Q(members__email__in=owners), lead__is_active=True)
+    return set(teams.values_list("lead__email", flat=True))
+
+
 def find_overdue_dates(items: Iterable[QueueItem], today: date) -> dict[int, date]:
     """For each document that has waited too long, by primary key, the day on which its review was asked for."""
     document_pks = [item.document.pk for item in items if item.status != "due_soon"]

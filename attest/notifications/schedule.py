@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from django.db.models import Exists, Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from msgspec import Struct
 
@@ -20,11 +20,11 @@ from attest.notifications.models import (
     Message,
     MessageQuerySet,
     Preference,
-    ReviewRequest,
     Route,
 )
 
 FIRST_HOUR = 8  # of a chosen day, in the installation's time zone
+UNWRITTEN_SUBJECT = "Weekly digest"  # for the outbox's page, until the first attempt to send it
 
 
 class Recipient(Struct, frozen=True):
@@ -36,15 +36,23 @@ class Recipient(Struct, frozen=True):
     channel: Channel | None = None
 
 
+class Survey(Struct, frozen=True):
+    """What a few queries can tell of the whole company, so that most people need none of their own."""
+
+    people: set[str]  # the addresses of all who might have something pressing
+    owners: set[str]  # these have a document that is pressing for whoever answers for it
+
+
 def find_due_digests(now: datetime, *, any_day: bool) -> list[Message]:
     """Returns an unsaved message for each person and chat channel that is due a digest."""
     today = clock(now).today
     local_time = timezone.localtime(now)
     had_one_this_week = set(digests_of_past_week(now).values_list("to", flat=True))
     has_one_waiting = set(Message.objects.digests().waiting().values_list("to", flat=True))
+    survey = _take_survey(today)
 
     due = []
-    for recipient in _list_recipients(today):
+    for recipient in _list_recipients(survey.people):
         # Nobody gets two within seven times 24 hours, whatever the calendar or their preference says.
         if recipient.to in had_one_this_week or recipient.to in has_one_waiting:
             continue
@@ -55,8 +63,9 @@ def find_due_digests(now: datetime, *, any_day: bool) -> list[Message]:
             continue
 
         # There is a digest only if a document needs them.
-        message = _build_message(recipient, today)
-        if message is not None:
+        message = _build_message(recipient)
+        is_certain = recipient.channel is None and ownership.own_names(recipient.to) & survey.owners
+        if is_certain or digests.find_subject(message, today):
             due.append(message)
     return due
 
@@ -75,10 +84,10 @@ def sweep(*, any_day: bool = False) -> None:
     outbox.enqueue(find_due_digests(now, any_day=any_day))
 
 
-def _list_recipients(today: date) -> list[Recipient]:
+def _list_recipients(addresses: set[str]) -> list[Recipient]:
     preferences = Preference.objects.in_bulk()
     recipients = []
-    for email in sorted(_find_candidates(today)):
+    for email in sorted(addresses):
         preference = preferences.get(email)
         if preference is None:
             recipients.append(Recipient(to=email))
@@ -90,36 +99,33 @@ def _list_recipients(today: date) -> list[Recipient]:
     return recipients
 
 
-def _find_candidates(today: date) -> set[str]:
-    """The addresses of all who might have something pressing, so that the rest of the company costs no queries."""
+def _take_survey(today: date) -> Survey:
     pressing = pressing_documents(Document.objects.all(), today)
-    owners = pressing.filter(owner__isnull=False).values_list("owner__name", flat=True)
-    delegates = Delegation.objects.filter(document__tracked=True).values_list("delegate__name", flat=True)
-    names = {*owners.distinct(), *delegates.distinct()}
+    owners_and_submitters = list(pressing.values_list("owner__name", "submitted_by").distinct())
+    delegates = Delegation.objects.filter(Exists(pressing.filter(pk=OuterRef("document"))))
+    names = {owner for owner, _submitter in owners_and_submitters if owner}
+    names.update(delegates.values_list("delegate__name", flat=True).distinct())
 
     among_names = bulk.among(names)
-    is_in_team = Q(teams__name__in=among_names) | Q(leads__name__in=among_names)
-    acts_for_owner = Q(acts_for__email__in=among_names)
-    may_have_to_approve = Q(role=Role.ADMIN) & Q(Exists(pressing.with_status("draft", today)))
-    may_get_escalations = Q(leads__isnull=False) & Q(Exists(ReviewRequest.objects.overdue(today)))
-    involved = Person.objects.filter(is_in_team | acts_for_owner | may_have_to_approve | may_get_escalations)
+    people = {name for name in names if is_person(name)}
+    people |= _select_addresses(Q(teams__name__in=among_names) | Q(leads__name__in=among_names))
+    people |= _select_addresses(Q(acts_for__email__in=among_names))
+    people |= escalation.find_leads(today)
+    people |= ownership.fallback_people()
+    if any(submitter for _owner, submitter in owners_and_submitters):
+        people |= _select_addresses(Q(role=Role.ADMIN))
+    people -= _select_addresses(Q(is_active=False))
 
-    addresses = {name for name in names if is_person(name)}
-    addresses.update(involved.values_list("email", flat=True))
-    addresses.update(ownership.fallback_people())
-    return addresses
+    # A document that someone has submitted may be pressing for everyone but them.
+    owners = {owner for owner, submitter in owners_and_submitters if owner and not submitter}
+    return Survey(people=people, owners=owners)
 
 
-def _build_message(recipient: Recipient, today: date) -> Message | None:
-    """Returns None if there is nothing to say. Only the subject is stored, for the outbox's page."""
+def _select_addresses(condition: Q) -> set[str]:
+    return set(Person.objects.filter(condition).values_list("email", flat=True))
+
+
+def _build_message(recipient: Recipient) -> Message:
     if recipient.channel:
-        digest = digests.build_for_team(recipient.channel.team, today)
-    else:
-        digest = digests.build_for_person(recipient.to, today)
-    if digest is None:
-        return None
-
-    subject = digest.content.subject
-    if recipient.channel:
-        return outbox.build_channel_message(recipient.channel, Message.Kind.DIGEST, subject=subject)
-    return Message(kind=Message.Kind.DIGEST, to=recipient.to, route=recipient.route, subject=subject)
+        return outbox.build_channel_message(recipient.channel, Message.Kind.DIGEST, subject=UNWRITTEN_SUBJECT)
+    return Message(kind=Message.Kind.DIGEST, to=recipient.to, route=recipient.route, subject=UNWRITTEN_SUBJECT)

@@ -1,5 +1,6 @@
 """Which documents a person's digest names. Only those are loaded, and the database counts the rest."""
 
+from collections.abc import Collection
 from datetime import date
 
 from django.db.models import Count
@@ -17,17 +18,28 @@ PLACES_FOR_ESCALATED = 5
 MAX_OWNERS_TO_FILL = 3
 
 
-class Workload(Struct, frozen=True, kw_only=True):
-    own: list[QueueItem]  # from the person's queue
+class Backlog(Struct, frozen=True, kw_only=True):
+    """All that is pressing for a person. It is counted, and none of it is loaded."""
+
+    own: DocumentQuerySet  # the person's queue
     own_count: int
+    escalated: DocumentQuerySet
+    in_both: Collection[str]  # public ids: a team's document is in its lead's queue too
+    of_others: DocumentQuerySet  # the escalated that are not the person's own
+    of_others_count: int
+    is_fallback: bool
+
+
+class Workload(Struct, frozen=True, kw_only=True):
+    backlog: Backlog
+    own: list[QueueItem]  # from the person's queue
     escalated: list[QueueItem]  # from the queues of others
-    escalated_count: int
     linked_pks: set[int]  # those of `own` that a link may reach; the others take an admin's role
     orphan_pks: set[int]  # those of `own` for which the person only stands in
     vacant_owners: list[tuple[str | None, int]]  # who leave the person the most to do, with their counts
 
 
-def find_workload(email: str, today: date) -> Workload | None:
+def find_backlog(email: str, today: date) -> Backlog | None:
     """Returns None if nothing is pressing."""
     is_fallback = email in ownership.fallback_people()
     own = queue.pressing_documents(queue.asked_of(email), today, reader=email)
@@ -35,28 +47,65 @@ def find_workload(email: str, today: date) -> Workload | None:
     # Not a subquery, which would nest deeper than SQLite can parse.
     in_both = (escalated & own).primary_keys()
     of_others = escalated.exclude(public_id__in=bulk.among(in_both))
-    own_count = own.count()
-    escalated_count = of_others.count()
-    if not own_count and not escalated_count:
+    backlog = Backlog(
+        own=own,
+        own_count=own.count(),
+        escalated=escalated,
+        in_both=in_both,
+        of_others=of_others,
+        of_others_count=of_others.count(),
+        is_fallback=is_fallback,
+    )
+    return backlog if backlog.own_count or backlog.of_others_count else None
+
+
+def find_workload(email: str, today: date) -> Workload | None:
+    """Returns None if nothing is pressing. Even an empty list is costly to put in order, so none is asked for."""
+    backlog = find_backlog(email, today)
+    if backlog is None:
         return None
 
-    # A team's document is in its lead's queue too, and has an escalated one's place however long that queue is.
-    reserved = queue.list_first_items(escalated, today, PLACES_FOR_ESCALATED)
-    reserved_own = [item for item in reserved if item.document.public_id in in_both]
-    unreserved = own.exclude(pk__in=[item.document.pk for item in reserved_own])
-    own_items = queue.list_first_items(unreserved, today, MAX_ITEMS - len(reserved)) + reserved_own
+    own = _choose_own(backlog, today)
+    escalated = []
+    if backlog.of_others_count:
+        escalated = queue.list_first_items(backlog.of_others, today, MAX_ITEMS - len(own))
 
-    orphans = own.orphaned() if is_fallback else own.none()
-    by_owner = orphans.values_list("owner__name").annotate(count=Count("pk")).order_by("-count", "owner__name")
+    orphan_pks = set()
+    vacant_owners = []
+    if backlog.is_fallback:
+        orphans = backlog.own.orphaned()
+        orphan_pks = _select_pks(orphans, own)
+        by_owner = orphans.values_list("owner__name").annotate(count=Count("pk")).order_by("-count", "owner__name")
+        vacant_owners = list(by_owner[:MAX_OWNERS_TO_FILL])
+
     return Workload(
-        own=own_items,
-        own_count=own_count,
-        escalated=queue.list_first_items(of_others, today, MAX_ITEMS - len(own_items)),
-        escalated_count=escalated_count,
-        linked_pks=_select_pks(permissions.answered_by(email), own_items),
-        orphan_pks=_select_pks(orphans, own_items),
-        vacant_owners=list(by_owner[:MAX_OWNERS_TO_FILL]),
+        backlog=backlog,
+        own=own,
+        escalated=escalated,
+        linked_pks=_select_linked_pks(email, own),
+        orphan_pks=orphan_pks,
+        vacant_owners=vacant_owners,
     )
+
+
+def _choose_own(backlog: Backlog, today: date) -> list[QueueItem]:
+    """One that has escalated to the person has an escalated one's place, however long their queue is."""
+    reserved = []
+    if backlog.in_both or backlog.of_others_count:
+        reserved = queue.list_first_items(backlog.escalated, today, PLACES_FOR_ESCALATED)
+
+    reserved_own = [item for item in reserved if item.document.public_id in backlog.in_both]
+    unreserved = backlog.own.exclude(pk__in=[item.document.pk for item in reserved_own])
+    return queue.list_first_items(unreserved, today, MAX_ITEMS - len(reserved)) + reserved_own
+
+
+def _select_linked_pks(email: str, items: list[QueueItem]) -> set[int]:
+    """Only a draft can be in someone's queue without their answering for it."""
+    drafts = [item for item in items if item.status == "draft"]
+    pks = {item.document.pk for item in items if item.status != "draft"}
+    if drafts:
+        pks |= _select_pks(permissions.answered_by(email), drafts)
+    return pks
 
 
 def _select_pks(documents: DocumentQuerySet, items: list[QueueItem]) -> set[int]:

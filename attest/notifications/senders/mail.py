@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 from email.utils import getaddresses
+from smtplib import SMTPSenderRefused, SMTPServerDisconnected
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
 from django.template.loader import render_to_string
 
 from attest.notifications.content import Content, shorten_to_line
@@ -14,22 +16,51 @@ from attest.notifications.senders import smtp_errors
 from attest.notifications.senders.errors import BadAddress, DeliveryError
 
 
-def send(message: Message, content: Content) -> None:
-    _check_sender()
-    email = _build_email(message, content)
-    connection = get_connection()
-    try:
-        connection.open()
+class Mailer:
+    """Sends one message after another over the same connection, which the first of them opens."""
+
+    def __init__(self) -> None:
+        self.connection: BaseEmailBackend | None = None
+
+    def send(self, message: Message, content: Content) -> None:
+        _check_sender()
+        email = _build_email(message, content)
         try:
-            connection.send_messages([email])
-        except ValueError as error:
-            raise BadAddress(f"This cannot be sent as e-mail: {shorten_to_line(str(error))}") from None
-    except (OSError, ValueError) as error:
-        raise smtp_errors.explain(error) from None
-    finally:
-        # A server that took the message and then hung up rudely must not be sent it again.
-        with suppress(OSError):
-            connection.close()
+            if not self._send_if_connected(email):
+                self.connection = get_connection()
+                self.connection.open()
+                _transmit(self.connection, email)
+        except BadAddress:
+            self.close()
+            raise
+        except (OSError, ValueError) as error:
+            self.close()
+            raise smtp_errors.explain(error) from None
+
+    def close(self) -> None:
+        if self.connection is not None:
+            # A server that took the message and then hung up rudely must not be sent it again.
+            with suppress(OSError):
+                self.connection.close()
+            self.connection = None
+
+    def _send_if_connected(self, email: EmailMultiAlternatives) -> bool:
+        """Returns whether it did. A server may take only so many messages on one connection, or hang up on it."""
+        if self.connection is None:
+            return False
+        try:
+            _transmit(self.connection, email)
+        except (SMTPServerDisconnected, SMTPSenderRefused):
+            self.close()
+            return False
+        return True
+
+
+def _transmit(connection: BaseEmailBackend, email: EmailMultiAlternatives) -> None:
+    try:
+        connection.send_messages([email])
+    except ValueError as error:
+        raise BadAddress(f"This cannot be sent as e-mail: {shorten_to_line(str(error))}") from None
 
 
 def _check_sender() -> None:
