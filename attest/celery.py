@@ -42,7 +42,10 @@ def every(**period: float) -> Callable[[Callable[[], object]], Task]:
         def run() -> None:
             # The `celery` command imports this module before Django is set up.
             from attest.background import heartbeats
+            from attest.installation import shared_settings
 
+            # A setting may have been changed since this process started.
+            shared_settings.check()
             with heartbeats.recording(sweep.__name__, timedelta(seconds=seconds)):
                 sweep()
 

@@ -36,6 +36,7 @@ SUBCOMMANDS = {
     "beat": Subcommand("attest.serve:beat", "Run the Celery scheduler.", Needs.NOTHING),
     "tasks": Subcommand("attest.background.commands:tasks", "Show whether the background tasks are running."),
     "migrate": Subcommand("attest.core.upgrade:migrate", "Upgrade the database to this version.", Needs.DJANGO),
+    "adopt": Subcommand("attest.adoption:adopt", "Change the secret key, base URL or time zone.", Needs.DJANGO),
     "import": Subcommand("attest.imports.commands:import_", "Import a folder of pages, a Git checkout or a table."),
     "sync": Subcommand("attest.connectors.commands:sync", "Bring connected sources up to date now."),
     "check": Subcommand(
@@ -53,7 +54,7 @@ SUBCOMMANDS = {
         "attest.history.proofs.commands:verify", "Check an audit pack or a bundle, with no database.", Needs.NOTHING
     ),
     "backup": Subcommand("attest.backups.commands:backup", "Write everything to one file.", Needs.DJANGO),
-    "restore": Subcommand("attest.backups.commands:restore", "Load a backup into an empty database."),
+    "restore": Subcommand("attest.backups.commands:restore", "Load a backup into an empty database.", Needs.DJANGO),
     "policy": Subcommand("attest.policy.commands.policy:policy", "Show, check or apply the scoring policy."),
     "shadow": Subcommand("attest.policy.commands.comparisons:shadow", "Compare two policies on recorded result lists."),
     "evaluate": Subcommand("attest.policy.commands.comparisons:evaluate", "Measure ranking quality for each class."),
@@ -111,6 +112,7 @@ def _load_command(subcommand: Subcommand) -> click.Command:
 
 def _prepare_database_before(command: click.Command) -> None:
     """Wraps each callback, so that `--help` and a mistyped option, which never reach it, touch no database."""
+    from attest.adoption import admit_command
     from attest.core.upgrade import prepare_for_command
 
     if isinstance(command, click.Group):
@@ -123,6 +125,7 @@ def _prepare_database_before(command: click.Command) -> None:
 
     def prepare_and_run(**arguments: Any) -> Any:
         prepare_for_command()
+        admit_command()
         return callback(**arguments)
 
     command.callback = prepare_and_run

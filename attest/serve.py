@@ -51,6 +51,7 @@ def serve(host: str, port: int, workers: int, demo: bool, reset: bool) -> None:
         data_folder.remember_address(data_folder.location(), _guess_base_url(host, address, port))
 
     boot()
+    _admit_server()
     greeting = _open_demo() if demo else _invite_first_admin()
     click.echo(f"Attest is at {settings.BASE_URL}\n{greeting}")
 
@@ -103,6 +104,12 @@ def _guess_base_url(host: str, address: str, port: int) -> str:
     return f"http://{host}:{port}"
 
 
+def _admit_server() -> None:
+    from attest.adoption import admit_server
+
+    admit_server()
+
+
 def _open_demo() -> str:
     from attest.demo.welcome import open_demo
 
@@ -143,6 +150,10 @@ def _run_celery(*arguments: str) -> None:
     boot()
     if not settings.REDIS_URL:
         raise Refused("Set ATTEST_REDIS_URL. Without Redis, `attest serve` runs the background tasks itself.")
+
+    from attest.adoption import admit_background_process
+
+    admit_background_process(sends_messages=arguments[0] == "worker")
     app.start(["--quiet", *arguments])
 
 

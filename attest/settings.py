@@ -46,6 +46,7 @@ LANGUAGE_CODE = "en-gb"
 # Storage
 
 _database_url = env("DATABASE_URL")
+DATABASE_URL_IS_SET = bool(_database_url)
 _database: dict[str, Any]
 if not _database_url:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "attest.sqlite3"}

@@ -1,6 +1,7 @@
 """Loads a backup: builds the schema that it was made with, fills it, and upgrades it. All in one transaction."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,13 @@ from attest.backups.contents import holds_data
 from attest.backups.manifest import FORMAT, Manifest, Table, member_name
 from attest.core import bulk, schema
 from attest.core.errors import Conflict, Refused
+from attest.documents.actions.policy import update_due_dates
 from attest.history.log import lock_register
 from attest.history.models import Commit, Counter
 from attest.history.proofs import archives
 from attest.history.proofs.archives import MANIFEST, Archive
+from attest.installation import shared_settings
+from attest.installation.models import SharedSetting
 
 BATCH_BYTES = 2 << 20
 
@@ -41,7 +45,13 @@ BAD_ROW_ERRORS = (
 )
 
 
-def restore(path: Path) -> Manifest:
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    forgotten_settings: list[SharedSetting]
+
+
+def restore(path: Path) -> Restored:
     with archives.open_archive(path) as archive:
         manifest = archive.manifest(FORMAT, Manifest)
         archive.expect([MANIFEST, *manifest.tables])
@@ -52,8 +62,18 @@ def restore(path: Path) -> Manifest:
             _fill_tables(tables, archive, manifest)
             schema.migrate()
             _skip_used_revisions()
+            forgotten_settings = _forget_differing_settings()
 
-    return manifest
+    return Restored(manifest, forgotten_settings)
+
+
+def _forget_differing_settings() -> list[SharedSetting]:
+    """The admin may go on with this shell's settings or with the old ones, so the next server decides."""
+    differing = shared_settings.find_differing(SharedSetting.objects.order_by("name"))
+    SharedSetting.objects.filter(name__in=[setting.name for setting in differing]).delete()
+    if not SharedSetting.objects.filter(name=shared_settings.TIME_ZONE).exists():
+        update_due_dates()
+    return differing
 
 
 def _check_database_is_empty() -> None:

@@ -18,7 +18,7 @@ from attest.backups.manifest import FORMAT, Manifest, Table, member_name
 from attest.core import schema
 from attest.core.errors import TooLarge
 from attest.history.proofs.archives import MANIFEST, MAX_LINE, stream_zip
-from attest.installation.shared_settings import secret_key_id
+from attest.installation.shared_settings import SECRET_KEY, secret_key_id
 
 BATCH_ROWS = 1_000
 
@@ -81,7 +81,7 @@ def _stream_members(snapshot: Snapshot) -> Iterator[tuple[str, Iterable[bytes]]]
         format=FORMAT.format,
         version=FORMAT.version,
         created_at=timezone.now(),
-        secret_key_id=secret_key_id(),
+        secret_key_id=_find_secret_key_id(snapshot),
         migrations=sorted(snapshot.migrations),
         tables={},
     )
@@ -95,6 +95,13 @@ def _stream_members(snapshot: Snapshot) -> Iterator[tuple[str, Iterable[bytes]]]
 
     # Last, as the rows are counted while they are written.
     yield MANIFEST, [msgspec.json.encode(manifest)]
+
+
+def _find_secret_key_id(snapshot: Snapshot) -> str:
+    """That of the installation's key, which a backup job need not have."""
+    model = snapshot.tables.get("installation_sharedsetting")
+    remembered = model._base_manager.filter(name=SECRET_KEY).values_list("value", flat=True).first() if model else None
+    return remembered or secret_key_id()
 
 
 def _stream_rows(model: type[Model], table: Table) -> Iterator[bytes]:

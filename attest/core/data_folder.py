@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -37,6 +38,21 @@ def has_address(folder: Path) -> bool:
 def remember_address(folder: Path, url: str) -> None:
     _create_folder(folder)
     (folder / "address").write_text(url)
+
+
+def note_postgresql_in_use(folder: Path) -> None:
+    """Leaves a note beside a SQLite database, by which a backup job without settings knows that it was left behind."""
+    # A folder that cannot be written to is no reason to stop a process that does not need it.
+    with suppress(OSError):
+        if (folder / "attest.sqlite3").exists():
+            (folder / "postgresql-used-at").write_text(datetime.now(UTC).isoformat())
+
+
+def postgresql_used_at(folder: Path) -> datetime | None:
+    try:
+        return datetime.fromisoformat((folder / "postgresql-used-at").read_text())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def _create_secret_key(path: Path) -> None:

@@ -4,8 +4,11 @@ import atexit
 import gc
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 
+from attest.core import data_folder
 from attest.core.errors import Refused
 from attest.core.upgrade import upgrade_database
 
@@ -14,6 +17,8 @@ def boot() -> None:
     """Starts Django and upgrades the database."""
     start_django()
     upgrade_database()
+    if connection.vendor == "postgresql":
+        data_folder.note_postgresql_in_use(settings.DATA_DIR)
 
 
 def start_django() -> None:

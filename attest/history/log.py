@@ -15,6 +15,7 @@ from attest.core import bulk, schema
 from attest.history import events
 from attest.history.events import Actor, Event
 from attest.history.models import Commit, Counter, LogEntry
+from attest.installation import shared_settings
 
 COLUMNS = ("position", "body", "hash", "at", "kind", "document", "owner", "doc_class")
 
@@ -82,6 +83,8 @@ def writing(actor: Actor) -> Iterator[Write]:
         # This process may have outlived an upgrade. First, as an upgrade locks the table that this reads first.
         schema.check_not_upgraded()
         counter = lock_register()
+        # Or a change of a setting, which holds that lock.
+        shared_settings.check()
         write = Write(actor, timezone.now(), Head(counter.revision, counter.length))
         yield write
 

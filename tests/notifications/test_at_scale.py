@@ -47,6 +47,7 @@ def test_200_owners_get_one_digest_each_through_a_kill_a_flush_and_a_mail_outage
         return sql("SELECT FROM reminders_message WHERE state = 'sent'")
 
     site.env |= {"ATTEST_REDIS_URL": redis.url, "ATTEST_EMAIL_URL": mailbox.url}
+    site.env["ATTEST_BASE_URL"] = "https://attest.example.org"
     table = tmp_path / "register.csv"
     table.write_text("id,owner,reviewed_at\n" + "".join(f"{n},{to},2020-01-31\n" for n, to in enumerate(OWNERS)))
     site.run("import", table)

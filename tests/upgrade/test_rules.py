@@ -193,7 +193,7 @@ def test_a_backup_without_the_servers_settings_replaces_no_file(empty, released_
     backup = empty.folder / "backup.zip"
     backup.write_text("Last night's")
 
-    assert "was not replaced" in empty.run("backup", backup, status=1).stderr
+    assert "those of the server?" in empty.run("backup", backup, status=1).stderr
     assert backup.read_text() == "Last night's"
 
 

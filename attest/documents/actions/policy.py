@@ -40,7 +40,7 @@ def apply_policy(text: str, *, actor: Actor, comment: str = "", based_on: str | 
         if policy.rules != old_policy.rules:
             _update_classes(write, policy, new_classes, matched_at)
         if policy.review != old_policy.review:
-            _update_due_dates(write, policy)
+            update_due_dates()
     return write.revision
 
 
@@ -66,10 +66,17 @@ def _update_classes(write: Write, policy: Policy, new_classes: dict[str, str], m
         storage.save(write, stored.values(), stored)
 
 
-def _update_due_dates(write: Write, policy: Policy) -> None:
-    """A due date is no part of a document's state, so it makes no revision."""
-    now = clock(write.now)
+def update_due_dates() -> None:
+    """Works them out again under the policy and the time zone in force. Call it with the register locked.
+
+    A due date is no part of a document's state, so it makes no revision.
+    """
+    policy = policies.current()
+    now = clock()
     for batch in storage.load_in_batches(Document.objects.tracked().filter(reviewed_at__isnull=False)):
-        pks = Document.objects.with_ids(batch).primary_keys()
-        documents = [Document(pk=pks[state.id], due_on=policy.due_on(state, now)) for state in batch.values()]
-        Document.objects.bulk_update(documents, ["due_on"], batch_size=250)
+        moved = []
+        for pk, public_id, old_due_on in Document.objects.with_ids(batch).values_list("pk", "public_id", "due_on"):
+            due_on = policy.due_on(batch[public_id], now)
+            if due_on != old_due_on:
+                moved.append(Document(pk=pk, due_on=due_on))
+        Document.objects.bulk_update(moved, ["due_on"], batch_size=250)
