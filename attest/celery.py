@@ -15,7 +15,7 @@ MIN_EXPIRY_SECONDS = 10
 app = Celery("attest", broker=os.environ.get("ATTEST_REDIS_URL") or "memory://")
 app.conf.update(
     beat_schedule={},
-    beat_scheduler="celery.beat:Scheduler",
+    beat_scheduler="attest.beat:Scheduler",
     broker_connection_max_retries=None,
     task_ignore_result=True,
     worker_cancel_long_running_tasks_on_connection_loss=True,

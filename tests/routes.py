@@ -80,6 +80,8 @@ ROUTES = [
     *(Route(f"/exports{tab}", AUDITORS) for tab in ("", "/register", "/history", "/reviews", "/lapses", "/strength")),
     Route("/exports", AUDITORS, {"from": "2020-01-01", "to": "2020-12-31"}),
     Route("/exports/register", AUDITORS, {"format": "csv"}),
+    Route("/clock", ADMINS),
+    Route("/clock", ADMINS, {}),
     Route("/exports/proof", AUDITORS),
     Route("/exports/key", AUDITORS, page=False),
     Route("/exports/checkpoint", AUDITORS, {}),

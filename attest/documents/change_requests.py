@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.db.models import F, Q
 from msgspec import Struct
 
 from attest.documents.models import Document, Review
@@ -22,8 +21,7 @@ def find_open_requests(documents: Iterable[Document]) -> dict[int, list[ChangeRe
     A task that a source has set has none.
     """
     pks = [document.pk for document in documents if document.needs_changes and not document.retired]
-    is_unanswered = Q(document__reviewed_at=None) | Q(reviewed_at__gte=F("document__reviewed_at"))
-    reviews = Review.objects.filter(is_unanswered, document__in=pks, outcome="needs_changes", withdrawn=False)
+    reviews = Review.objects.not_overtaken().filter(document__in=pks, outcome="needs_changes")
 
     requests: dict[int, list[ChangeRequest]] = defaultdict(list)
     for review in reviews.select_related("event").order_by("reviewed_at", "pk"):

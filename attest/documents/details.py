@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated
 
-from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models import OuterRef, Subquery
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
@@ -94,8 +94,7 @@ def build_review_url(public_id: str) -> str:
 
 def _find_reviewers(states: Sequence[DocumentState]) -> dict[str, str | None]:
     """By the document's id. Nobody is credited with a later confirmation that has no review on record."""
-    is_not_overtaken = Q(document__reviewed_at=None) | Q(reviewed_at__gte=F("document__reviewed_at"))
-    reviews = Review.objects.filter(is_not_overtaken, document=OuterRef("pk"), withdrawn=False)
+    reviews = Review.objects.not_overtaken().filter(document=OuterRef("pk"))
     latest_reviewer = Subquery(reviews.order_by("-reviewed_at", "-pk").values("reviewer")[:1])
     documents = Document.objects.with_ids([state.id for state in states if state.tracked])
     return dict(documents.annotate(reviewer=latest_reviewer).values_list("public_id", "reviewer"))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
+from attest.core.clock import horizon
 from attest.documents import former_ids
 from attest.documents.models import Document, Flag
 from attest.history.events import Event
@@ -34,7 +35,7 @@ def find_objections(documents: Collection[Document]) -> dict[int, list[Event]]:
 
 
 def list_not_mine_since(moment: datetime) -> list[Event]:
-    return _list_not_mine(LogEntry.objects.filter(at__gte=moment))
+    return _list_not_mine(LogEntry.objects.filter(at__range=(moment, horizon())))
 
 
 def _list_not_mine(entries: LogEntryQuerySet) -> list[Event]:

@@ -8,6 +8,7 @@ import msgspec
 from django.db import connection
 from django.db.models import Max
 
+from attest.core.clock import horizon
 from attest.history import events, guards, reading
 from attest.history.log import COLUMNS, head, searched_by
 from attest.history.models import Inspection, Issued, LogEntry, Tile
@@ -24,7 +25,7 @@ def inspect(day: date) -> Inspection:
 
 
 def latest() -> Inspection | None:
-    return Inspection.objects.order_by("day").last()
+    return Inspection.objects.filter(day__lte=horizon().date()).order_by("day").last()
 
 
 def latest_problem() -> str:

@@ -12,6 +12,7 @@ from attest.core import bulk
 from attest.core.clock import clock
 from attest.documents import former_ids
 from attest.documents.outcomes import CONFIRMING
+from attest.history import misdated
 from attest.history.events import Event
 from attest.history.models import LogEntry
 
@@ -77,7 +78,7 @@ class LocalDecisions(Struct, frozen=True):
         return {event.actor for event in events if event.actor}
 
     def any_since(self, moment: datetime) -> bool:
-        return any(event.at > moment for event in self.made_in_attest)
+        return any(misdated.estimate_time(event) > moment for event in self.made_in_attest)
 
     def await_approval(self, classes: Collection[str]) -> bool:
         """Whether it was submitted here as a draft of one of these classes, and nobody here has decided on it since."""

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.core.signing import BadSignature, SignatureExpired, TimestampSigner
 from django.urls import reverse
+from django.utils import timezone
 
 from attest.accounts.models import Person
 from attest.core.errors import Gone, NotFound
@@ -14,6 +15,7 @@ from attest.history.events import Actor
 from attest.notifications.models import Message
 
 LIFETIME = timedelta(days=7)
+EXPIRED = f"This link has expired: it works for {LIFETIME.days} days. Sign in, or use a newer one."
 # A signature may end in "-" or "_", which mail programs take for punctuation after the link.
 KEY_SUFFIX = "z"
 
@@ -30,10 +32,13 @@ def get_digest(key: str) -> Message:
         uuid = _make_signer().unsign(key.removesuffix(KEY_SUFFIX), max_age=LIFETIME)
         digest = Message.objects.get(uuid=uuid)
     except SignatureExpired:
-        raise Gone(f"This link has expired: it works for {LIFETIME.days} days. Sign in, or use a newer one.") from None
+        raise Gone(EXPIRED) from None
     except (BadSignature, Message.DoesNotExist):
         raise NotFound("This link is not valid. Check that the whole of it was copied.") from None
 
+    # A signature that was made while the clock was ahead would hold for too long.
+    if digest.finished_at and digest.finished_at <= timezone.now() - LIFETIME:
+        raise Gone(EXPIRED)
     if Person.objects.filter(email=digest.to, deactivated_at__gte=digest.created_at).exists():
         raise Gone("This link ended when its reader's account was deactivated. Sign in, or use a newer one.")
     return digest

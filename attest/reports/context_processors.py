@@ -9,6 +9,7 @@ from attest.background import heartbeats
 from attest.history import inspection
 from attest.imports import runs
 from attest.notifications import health
+from attest.reports import clock_check
 
 PATHS_WITH_NOTICES = ("/", "/dashboard")
 
@@ -27,6 +28,7 @@ def admin_notices(request: HttpRequest) -> dict[str, list[Notice]]:
     notices = [Notice(text, "/outbox") for text in heartbeats.list_warnings()]
     notices += [Notice(text, "/outbox") for text in health.list_warnings()]
     notices += [Notice(text, "/sources") for text in runs.list_warnings()]
+    notices += [Notice(text, "/clock") for text in clock_check.list_warnings()]
     history_problem = inspection.latest_problem()
     if history_problem:
         notices.append(Notice(history_problem, "/exports/proof"))

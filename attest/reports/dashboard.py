@@ -101,7 +101,7 @@ def find_most_retrieved_overdue(today: date, limit: int) -> list[Document]:
 
 def measure_match_rate(today: date) -> float | None:
     """The share of the keys that retrievers sent lately which found a document. None if they sent none."""
-    recent = Traffic.objects.filter(day__gt=today - timedelta(days=TRAFFIC_DAYS))
+    recent = Traffic.objects.filter(day__gt=today - timedelta(days=TRAFFIC_DAYS), day__lte=today)
     sums = recent.aggregate(asked=Sum("asked"), unknown=Sum("unknown"))
     if not sums["asked"]:
         return None

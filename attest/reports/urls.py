@@ -2,11 +2,12 @@ from django.urls import path
 
 from attest.reports import api
 from attest.reports.kinds.catalogue import REPORTS
-from attest.reports.views import dashboard, exports, key_trial
+from attest.reports.views import clock, dashboard, exports, key_trial
 
 urlpatterns = [
     path("dashboard", dashboard.page, name="dashboard"),
     path("dashboard/key", key_trial.page, name="key-trial"),
+    path("clock", clock.page, name="clock"),
     path("exports", exports.pack, name="export-pack"),
     path("exports/key", exports.download_key, name="key"),
     path("exports/proof", exports.proof, name="proof"),

@@ -4,10 +4,13 @@ from datetime import datetime
 
 import msgspec
 from django.conf import settings
+from django.db.models import Max
 
+from attest.core.clock import MAX_AHEAD
 from attest.core.errors import Gone
 from attest.documents import policies, revisions
 from attest.documents.models import Revision
+from attest.history import misdated
 from attest.history.log import head
 from attest.history.models import Commit
 from scoring.facts import Facts
@@ -55,8 +58,13 @@ def changes(since: int, revision: int) -> Changes:
 
 def revision_at(moment: datetime) -> int:
     """The revision that was in force then."""
-    commits = Commit.objects.filter(at__lte=moment).order_by("-at", "-revision")
-    return commits.values_list("revision", flat=True).first() or 0
+    revisions_then = [revision for revision, at in misdated.estimate_commit_times().items() if at <= moment]
+    latest = Commit.objects.filter(at__lte=moment).order_by("at").last()
+    if latest is not None:
+        # After the clock is set back by an hour, a later revision has an earlier time.
+        nearby = Commit.objects.filter(at__range=(latest.at - MAX_AHEAD, moment))
+        revisions_then.append(nearby.aggregate(last=Max("revision"))["last"])
+    return max(revisions_then, default=0)
 
 
 def committed_at(revision: int) -> datetime | None:

@@ -15,6 +15,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from attest.accounts.auth import admission, throttle
 from attest.accounts.models import Person
+from attest.core.clock import horizon
 from attest.core.errors import Refused
 
 LIFETIME_MINUTES = 15
@@ -49,7 +50,7 @@ def redeem(request: HttpRequest, code: str) -> Person:
     """Checks the code that was typed, and returns the person whom it signs in."""
     pending = request.session["code"]
     with throttle.limit_failures(request, "code", pending["email"]):
-        has_expired = time.time() > pending["until"]
+        has_expired = not time.time() <= pending["until"] <= horizon().timestamp()
         if has_expired or not constant_time_compare(_hash_code(code), pending["seal"]):
             raise Refused("That code is wrong or has expired.", "code")
 

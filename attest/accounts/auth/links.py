@@ -12,6 +12,7 @@ from attest.accounts.actions import people
 from attest.accounts.hashing import hash_secret
 from attest.accounts.models import Person, Role, SignInLink
 from attest.accounts.selectors import active_admins, find_account, get_active_person
+from attest.core.clock import is_ahead
 from attest.core.errors import Gone
 from attest.history.events import Actor
 from attest.history.log import writing
@@ -38,7 +39,7 @@ def create_for_first_admin() -> str | None:
 
 def get_usable(secret: str) -> SignInLink:
     link = SignInLink.objects.filter(digest=hash_secret(secret), expires_at__gt=timezone.now()).first()
-    if link is None:
+    if link is None or is_ahead(link.expires_at):
         raise Gone(USED_OR_EXPIRED)
     if link.person is None and active_admins().exists():
         raise Gone(USED_OR_EXPIRED)

@@ -6,6 +6,7 @@ from django.contrib import auth, messages
 from django.http import HttpRequest
 
 from attest.accounts.models import Person
+from attest.core.clock import horizon
 
 RECENT_SECONDS = 15 * 60
 MESSAGE_SESSION_KEY = "say_after_sign_in"
@@ -25,4 +26,4 @@ def say_after_sign_in(request: HttpRequest, message: str) -> None:
 
 def is_recent(request: HttpRequest) -> bool:
     signed_in_at: float = request.session.get("signed_in_at", 0)
-    return time.time() < signed_in_at + RECENT_SECONDS
+    return time.time() - RECENT_SECONDS < signed_in_at <= horizon().timestamp()

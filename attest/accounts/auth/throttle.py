@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from attest.accounts.hashing import hash_secret
 from attest.accounts.models import Attempts
+from attest.core.clock import horizon
 from attest.core.errors import TooManyRequests
 
 WINDOW = timedelta(minutes=15)
@@ -26,6 +27,7 @@ def count_use(name: str, *, limit: int, window: timedelta, refusal: str) -> str:
     Attempts.objects.filter(expires_at__lte=now).delete()
 
     key = hash_secret(name)
+    Attempts.objects.filter(key=key, expires_at__gt=horizon() + window).delete()
     attempts, _ = Attempts.objects.get_or_create(key=key, defaults={"expires_at": now + window})
     updated = Attempts.objects.filter(key=key, count__lt=limit).update(count=F("count") + 1)
     if not updated:

@@ -35,4 +35,5 @@ def is_by_same_actor(write: Write, event: Event) -> bool:
 
 
 def is_recent(write: Write, event: Event) -> bool:
-    return write.now - event.at < WINDOW
+    """The first click may have reached a machine whose clock is a little ahead."""
+    return abs(write.now - event.at) < WINDOW

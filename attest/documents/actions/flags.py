@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models import F
 from msgspec.structs import replace
 
+from attest.core.clock import horizon
 from attest.core.errors import Conflict, TooManyRequests
 from attest.documents import permissions, storage
 from attest.documents.actions.double_clicks import is_second_click
@@ -85,9 +86,8 @@ def _find_repeated(own_flags: list[Flag], comment: str) -> Flag | None:
 
 def _check_daily_limit(write: Write, document: Document) -> None:
     """Documents with no owner count as one owner's."""
-    recent = Flag.objects.filter(
-        reporter=name_reporter(write.actor), document__owner=document.owner, flagged_at__gt=write.now - DAY
-    )
+    own = Flag.objects.filter(reporter=name_reporter(write.actor), document__owner=document.owner)
+    recent = own.filter(flagged_at__gt=write.now - DAY, flagged_at__lte=horizon())
     latest_times = list(recent.order_by("-flagged_at").values_list("flagged_at", flat=True)[:MAX_DAILY_PER_OWNER])
     if len(latest_times) == MAX_DAILY_PER_OWNER:
         message = f"You have sent this document's owner {MAX_DAILY_PER_OWNER} flags in 24 hours, which is the limit."

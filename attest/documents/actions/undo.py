@@ -28,7 +28,7 @@ def find_undoable(document: Document, actor: Actor) -> Event | None:
     event = latest_event(document)
     if event is None or event.kind not in KINDS or not _is_by(event, actor):
         return None
-    return event if timezone.now() - event.at < TIME_TO_UNDO else None
+    return event if abs(timezone.now() - event.at) < TIME_TO_UNDO else None
 
 
 @transaction.atomic

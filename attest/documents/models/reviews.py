@@ -2,8 +2,9 @@ from datetime import datetime
 from typing import Self
 
 from django.db import models
-from django.db.models import Max, Q
+from django.db.models import F, Max, Q
 
+from attest.core.clock import horizon
 from attest.documents.models.documents import Document
 from attest.documents.outcomes import OUTCOMES
 from attest.history.models import LogEntry
@@ -13,6 +14,17 @@ class ReviewQuerySet(models.QuerySet["Review"]):
     def unchecked(self) -> Self:
         """Imported reviews of which no history has told yet which text they saw."""
         return self.filter(via="import", version_checked=False, withdrawn=False)
+
+    def not_overtaken(self) -> Self:
+        """Those that stand, from their document's latest confirmation on.
+
+        A date that lies ahead orders nothing, so there the order of the log decides.
+        """
+        is_ahead = Q(reviewed_at__gt=horizon())
+        is_latest = Q(pk=F("document__last_review"))
+        by_date = Q(document__reviewed_at=None) | Q(reviewed_at__gte=F("document__reviewed_at"))
+        by_log = is_latest & (is_ahead | Q(document__reviewed_at__gt=horizon()))
+        return self.filter((by_date & ~is_ahead) | by_log, withdrawn=False)
 
     def bearing_on(self, moment: datetime) -> Self:
         """Of the reviews made in Attest that stand, keeps only each outcome's last before the moment, and after it."""

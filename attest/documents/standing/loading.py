@@ -16,7 +16,7 @@ from attest.documents.standing.phases import LONG_AGO, StoredPolicy, StoredRevis
 from attest.documents.standing.reckoning import Reckoning
 from attest.documents.standing.reviews import PastReview, merge_repeats
 from attest.documents.state import DocumentState
-from attest.history import events
+from attest.history import events, misdated
 from attest.history.events import Event
 from attest.history.log import Head
 from attest.history.models import Commit, LogEntry
@@ -90,10 +90,10 @@ def load_pasts(
 
 def read_reviews(reviews: QuerySet[Review]) -> Iterator[tuple[str, PastReview]]:
     """Each with its document's id, in the order of those."""
-    columns = ("document__public_id", "event__body", "version", "reviewer", "withdrawn", "withdrawn_by_source")
-    rows = reviews.order_by("document__public_id").values_list(*columns)
-    for public_id, body, version, reviewer, withdrawn, by_source in rows.iterator(ROWS_PER_FETCH):
-        yield public_id, PastReview.build(events.decode(body), version, reviewer, withdrawn, by_source)
+    columns = ("event__body", "version", "reviewer", "withdrawn", "withdrawn_by_source", "recorded_at")
+    rows = reviews.order_by("document__public_id").values_list("document__public_id", *columns)
+    for public_id, body, version, reviewer, withdrawn, by_source, recorded_at in rows.iterator(ROWS_PER_FETCH):
+        yield public_id, PastReview.build(events.decode(body), version, reviewer, withdrawn, by_source, recorded_at)
 
 
 def _read_reviews_at(reviews: QuerySet[Review], head: Head) -> Iterator[tuple[str, PastReview]]:
@@ -123,8 +123,10 @@ def _load_later_amendments(head: Head) -> dict[int, list[Event]]:
 
 def _load_policies(head: Head) -> list[StoredPolicy]:
     policies = [StoredPolicy(0, LONG_AGO, read_policy())]
+    estimates = misdated.estimate_commit_times()
     for version in PolicyVersion.objects.filter(revision__lte=head.revision).order_by("revision"):
-        policies.append(StoredPolicy(version.revision, version.at, read_policy(version.text)))
+        at = estimates.get(version.revision, version.at)
+        policies.append(StoredPolicy(version.revision, at, read_policy(version.text)))
     return policies
 
 
@@ -149,9 +151,10 @@ def _read_revisions(revisions: QuerySet[Revision], tenures: Tenures) -> Iterator
 
 
 def _add_times(revisions: QuerySet[Revision]) -> Iterator[tuple[str, StoredRevision]]:
+    estimates = misdated.estimate_commit_times()
     rows = revisions.values_list("document", "number", "state").iterator(ROWS_PER_FETCH)
     for batch in bulk.batches(rows, ROWS_PER_FETCH):
         commits = Commit.objects.filter(revision__in={number for _, number, _ in batch})
         times = dict(commits.values_list("revision", "at"))
         for public_id, number, json in batch:
-            yield public_id, StoredRevision(number, times[number], json)
+            yield public_id, StoredRevision(number, estimates.get(number, times[number]), json)

@@ -52,7 +52,9 @@ class Reckoning:
     def list_lapses(self, today: date) -> Iterator[Lapse]:
         """A lapse goes on through the next standing if the document is still overdue when that begins."""
         overdue: list[Standing] = []
-        for standing, following in zip_longest(self.standings, self.standings[1:]):
+        # A review that was made while the clock was ahead keeps its day.
+        standings = [standing for standing in self.standings if standing.day <= today]
+        for standing, following in zip_longest(standings, standings[1:]):
             last_day = following.day if following else today
             if not standing.is_overdue(last_day):
                 continue

@@ -25,10 +25,13 @@ class PastReview(Struct, gc=False):
     recorded_at: datetime  # by the first source that brought it
 
     @classmethod
-    def build(cls, event: Event, version: str, reviewer: str, withdrawn: bool, by_source: bool) -> "PastReview":
+    def build(
+        cls, event: Event, version: str, reviewer: str, withdrawn: bool, by_source: bool, recorded_at: datetime
+    ) -> "PastReview":
+        """`recorded_at` is the row's, which differs from the event's once a wrong clock has been put right."""
         made_at = event.reviewed_at or event.at
         day = made_at.astimezone(settings.ZONE).date()
-        return cls(event, version, reviewer, withdrawn, by_source, made_at, day, event.at)
+        return cls(event, version, reviewer, withdrawn, by_source, made_at, day, recorded_at)
 
     @property
     def is_imported(self) -> bool:
@@ -69,7 +72,7 @@ def _choose_imported(group: list[PastReview]) -> PastReview | None:
     # A person withdraws a review whichever sources gave it. Otherwise the fullest account is the best.
     imported.sort(key=attrgetter("event.position"))
     chosen = max(imported, key=lambda review: (review.withdrawn, bool(review.reviewer), bool(review.version)))
-    chosen.recorded_at = imported[0].event.at
+    chosen.recorded_at = imported[0].recorded_at
     return chosen
 
 

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from msgspec import Struct
 
 from attest.accounts.access import SignedInRequest
-from attest.core.clock import clock
+from attest.core.clock import clock, horizon
 from attest.documents import approvals, permissions, queue, remarks
 from attest.documents.change_requests import ChangeRequest, find_open_requests
 from attest.documents.forms import RoundForm
@@ -108,7 +108,7 @@ def _build_round(request: SignedInRequest) -> rounds.Round:
     reader = request.user.acting()
     own = queue.asked_of(reader.email)
     waiting = queue.queued_documents(own, now.today).exclude(queue.is_snoozed(now.today))
-    waiting = waiting.exclude(last_review__recorded_at__gte=started_at)
+    waiting = waiting.exclude(last_review__recorded_at__range=(started_at, horizon()))
     disowned = [event.document for event in remarks.list_not_mine_since(started_at) if event.actor == reader.email]
     waiting = waiting.exclude(public_id__in=disowned)
     ids = list(queue.order_by_importance(waiting, now.today).values_list("public_id", flat=True))

@@ -13,6 +13,7 @@ from attest.documents.models import Revision
 from attest.documents.standing.loading import DocumentPast
 from attest.documents.standing.phases import StoredRevision
 from attest.documents.state import DocumentState, decode
+from attest.history import misdated
 from attest.history.models import Commit
 from attest.reports.selection import Selection, end_of_day
 from scoring.clock import Clock
@@ -54,6 +55,9 @@ def _read_past_rows(selection: Selection, day: date) -> Iterator[RegisterRow]:
     then = clock(day)
     commits = Commit.objects.filter(at__lt=end_of_day(day), revision__lte=selection.head.revision)
     revision_then = commits.aggregate(last=Max("revision", default=0))["last"]
+    for number, at in misdated.estimate_commit_times().items():
+        if at < end_of_day(day) and revision_then < number <= selection.head.revision:
+            revision_then = number
 
     last_listed_id = None
     for past in selection.load_pasts(day=day):

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 
 from attest.core.clock import clock
 from attest.core.errors import Conflict, Refused, TooLarge
-from attest.history import signing
+from attest.history import misdated, signing
 from attest.history.events import Actor
 from attest.history.models import LogEntry
 from attest.history.proofs import bundle, pack
@@ -92,7 +92,7 @@ class PackWriter:
             time_zone=settings.ZONE.key,
             checkpoint=str(self.checkpoint),
         )
-        self.warning = _warn_if_unfinished(options, selection)
+        self.warning = f"{_warn_if_unfinished(options, selection)} {_warn_if_misdated()}".strip()
 
     def write(self) -> Iterator[bytes]:
         files: dict[str, Iterable[bytes]] = {pack.SUMMARY: [self._render_summary()]}
@@ -146,6 +146,12 @@ def _warn_if_unfinished(options: PackOptions, selection: Selection) -> str:
         return ""
     now = selection.clock.local(selection.clock.now)
     return f"The period up to {options.to} is not over. This pack covers it only until {now:%Y-%m-%d %H:%M}."
+
+
+def _warn_if_misdated() -> str:
+    if not misdated.unconfirmed_entries().exists():
+        return ""
+    return "Some events are dated ahead of the server's clock. Until an admin confirms it, review dates may be wrong."
 
 
 def _check_no_id_has_changed(selection: Selection) -> None:
