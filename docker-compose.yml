@@ -30,7 +30,7 @@ services:
     <<: *attest
     command: [attest, worker]
     healthcheck:
-      test: [CMD-SHELL, "celery --app attest.celery inspect ping --destination celery@$$(hostname) --timeout 10"]
+      test: [CMD-SHELL, "celery --app attest.celery inspect ping --destination celery@$$(hostname) --timeout 10 && attest tasks"]
       interval: 60s
       start_period: 60s
 

@@ -1,11 +1,15 @@
-"""Background work. Every task is a sweep over the database, so it is safe to repeat or to lose."""
+"""Background work. Every task is a sweep over the database, so it is safe to repeat or to lose.
 
-import functools
+A task only starts its sweep on a thread, unless the last one is still going. So a worker is always free for the next.
+"""
+
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from celery import Celery, Task
+
+from attest.background import threads
 
 # Beat runs a task at start-up if its last run is older than its period.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
@@ -20,7 +24,6 @@ app.conf.update(
     task_ignore_result=True,
     worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_hijack_root_logger=False,
-    worker_prefetch_multiplier=1,
 )
 app.autodiscover_tasks()
 
@@ -38,7 +41,6 @@ def every(**period: float) -> Callable[[Callable[[], object]], Task]:
             "last_run_at": LONG_AGO,
         }
 
-        @functools.wraps(sweep)
         def run() -> None:
             # The `celery` command imports this module before Django is set up.
             from attest.background import heartbeats
@@ -49,6 +51,9 @@ def every(**period: float) -> Callable[[Callable[[], object]], Task]:
             with heartbeats.recording(sweep.__name__, timedelta(seconds=seconds)):
                 sweep()
 
-        return app.task(name=name)(run)
+        def start() -> None:
+            threads.start(name, run)
+
+        return app.task(name=name)(start)
 
     return schedule

@@ -7,6 +7,7 @@ import ipaddress
 import multiprocessing
 import os
 import shutil
+import signal
 import socket
 import sysconfig
 import threading
@@ -16,11 +17,12 @@ from pathlib import Path
 import click
 from celery import Task
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import connection
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from attest.background import signals, threads
 from attest.core import data_folder
 from attest.core.errors import Refused
 from attest.core.startup import boot
@@ -55,21 +57,31 @@ def serve(host: str, port: int, workers: int, demo: bool, reset: bool) -> None:
     greeting = _open_demo() if demo else _invite_first_admin()
     click.echo(f"Attest is at {settings.BASE_URL}\n{greeting}")
 
-    if not settings.REDIS_URL:
-        _start_task_threads()
     _run_web_workers(address, port, workers)
 
 
 @click.command()
-@click.option("--concurrency", default=2, show_default=True, type=click.IntRange(1), help="Tasks at a time.")
+@click.option(
+    "--concurrency",
+    default=threads.DEFAULT_CONCURRENCY,
+    show_default=True,
+    type=click.IntRange(1),
+    help="How many sources to sync at a time. Uploads and channels each have as many places.",
+)
 def worker(concurrency: int) -> None:
     """Run a Celery worker. Needs ATTEST_REDIS_URL."""
-    _run_celery("worker", f"--concurrency={concurrency}", "--without-mingle", "--without-gossip")
+    _boot_with_redis(sends_messages=True)
+    _prepare_tasks(concurrency)
+    try:
+        _run_celery("worker", "--pool=solo", "--without-mingle", "--without-gossip")
+    finally:
+        threads.stop()
 
 
 @click.command()
 def beat() -> None:
     """Run the Celery scheduler. Needs ATTEST_REDIS_URL. A second one does no harm."""
+    _boot_with_redis(sends_messages=False)
     _run_celery("beat")
 
 
@@ -141,27 +153,59 @@ def _run_web_workers(address: str, port: int, workers: int) -> None:
         workers_kill_timeout=SHUTDOWN_SECONDS,
         log_level=LogLevels.error,
     )
-    server.serve()
+
+    def stop() -> None:
+        server.signal_handler_interrupt()
+        threads.stop()
+
+    @server.on_startup
+    def start() -> None:
+        # Granian has just installed these handlers to run on the main thread, where two signals at once deadlock.
+        for number in signals.STOP_SIGNALS:
+            signals.handle_on_thread(number, stop)
+        signals.handle_on_thread(signal.SIGHUP, server.signal_handler_reload)
+
+        if not settings.REDIS_URL:
+            _start_timers()
+
+    try:
+        server.serve()
+    finally:
+        threads.stop()
 
 
-def _run_celery(*arguments: str) -> None:
-    from attest.celery import app
-
+def _boot_with_redis(*, sends_messages: bool) -> None:
     boot()
     if not settings.REDIS_URL:
         raise Refused("Set ATTEST_REDIS_URL. Without Redis, `attest serve` runs the background tasks itself.")
 
     from attest.adoption import admit_background_process
 
-    admit_background_process(sends_messages=arguments[0] == "worker")
+    admit_background_process(sends_messages=sends_messages)
+
+
+def _run_celery(*arguments: str) -> None:
+    from attest.celery import app
+
     app.start(["--quiet", *arguments])
 
 
-def _start_task_threads() -> None:
-    """Run each scheduled task on a thread of this process, in place of a worker and beat."""
+def _prepare_tasks(concurrency: int) -> None:
+    """Makes this a process that runs the background tasks."""
+    from attest.background import heartbeats
     from attest.celery import app
 
     app.loader.import_default_modules()
+    heartbeats.forget_all_but([name.rpartition(".")[2] for name in app.conf.beat_schedule])
+    connection.close()
+    threads.enable(concurrency)
+
+
+def _start_timers() -> None:
+    """Start each scheduled task from a timer in this process, in place of a worker and beat."""
+    from attest.celery import app
+
+    _prepare_tasks(threads.DEFAULT_CONCURRENCY)
     for entry in app.conf.beat_schedule.values():
         task = app.tasks[entry["task"]]
         threading.Thread(target=_repeat_task, args=(task, entry["schedule"]), daemon=True).start()
@@ -169,6 +213,5 @@ def _start_task_threads() -> None:
 
 def _repeat_task(task: Task, seconds: float) -> None:
     while True:
-        close_old_connections()
         task.apply()
         time.sleep(seconds)

@@ -32,8 +32,8 @@ class SyncContext:
     state_json: str = field(repr=False)  # empty at a connection's first run, and after each change to it
     last_synced_at: datetime | None
     full_sync_requested: bool  # someone asked for this run, so it should take no short cut
-    keep_alive: Callable[[], None]  # renews the run's lease of ten minutes, and raises if the run should stop
-    reporter: Reporter  # shows how far the run has come; a report also keeps the run alive
+    keep_alive: Callable[[], None]  # raises if the run should stop
+    reporter: Reporter  # shows how far the run has come; a report also raises if it should stop
     recall: Callable[..., SourceMemory]  # what the register holds of the source's pages; takes `tracked_only`
     has_questions: bool  # for the source's history, so the run must give a listing even if nothing has changed
 

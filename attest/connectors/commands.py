@@ -1,14 +1,21 @@
 """`attest sync`."""
 
+import time
+
 import click
 from django.utils import timezone
 
+from attest.background.signals import interrupting_once
 from attest.connectors.selectors import describe_progress
-from attest.connectors.syncing import sync_source
+from attest.connectors.syncing import LEASE, sync_source
 from attest.core.errors import NotFound
 from attest.history.events import OPERATOR
 from attest.imports.models import Source, SourceRun
-from attest.imports.progress import terminal_progress
+from attest.imports.progress import Reporter, terminal_progress
+
+# Long enough to outlast the lease of a process that was killed.
+MAX_WAIT_SECONDS = LEASE.total_seconds() + 5
+POLL_SECONDS = 0.5
 
 
 @click.command()
@@ -24,10 +31,12 @@ def sync(names: tuple[str, ...]) -> None:
 
     exit_status = 0
     for name in names or connected:
-        with terminal_progress(prefix=f"{name}: ") as terminal:
+        with interrupting_once(), terminal_progress(prefix=f"{name}: ") as terminal:
+            _wait_for_other_run(name, terminal)
             run = sync_source(name, OPERATOR, requested=True, terminal=terminal)
         if run is None:
             click.echo(f"{name}: {_explain_no_run(name)}", err=True)
+            exit_status = 1
             continue
 
         _print_run(name, run)
@@ -36,10 +45,23 @@ def sync(names: tuple[str, ...]) -> None:
     raise SystemExit(exit_status)
 
 
+def _wait_for_other_run(name: str, terminal: Reporter) -> None:
+    def is_running() -> bool:
+        return Source.objects.filter(name=name, leased_until__gte=timezone.now()).exists()
+
+    if not is_running():
+        return
+
+    terminal.show(f"Waiting up to {MAX_WAIT_SECONDS:.0f} seconds for the run that is under way.")
+    deadline = time.monotonic() + MAX_WAIT_SECONDS
+    while time.monotonic() < deadline and is_running():
+        time.sleep(POLL_SECONDS)
+
+
 def _explain_no_run(name: str) -> str:
-    source = Source.objects.get(name=name)
+    source = Source.objects.filter(name=name).first()
     now = timezone.now()
-    if source.sync_status(now) != "running":
+    if source is None or source.sync_status(now) != "running":
         return "its connection was changed during this run, which stopped."
     return f"another process is syncing it. {describe_progress(source, now)}"
 

@@ -16,7 +16,7 @@ from attest.imports.models import Source, SourceRecord, SourceRun
 
 # The sweep for due sources comes round every 15 seconds.
 USUAL_WAIT = timedelta(seconds=30)
-USUAL_SILENCE = timedelta(minutes=2)
+USUAL_SILENCE = timedelta(seconds=30)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,11 +91,12 @@ def _describe_running(source: Source, now: datetime) -> str:
 
 def _explain_waiting(source: Source, now: datetime) -> str:
     assert source.due_at
+    if now - source.due_at < USUAL_WAIT:
+        return "A worker usually takes it up within 15 seconds."
+
     running = Source.objects.filter(leased_until__gte=now).order_by("name").first()
     if running is not None:
         return f"“{running.name}” is being synced, and this one may have to wait for it."
-    if now - source.due_at < USUAL_WAIT:
-        return "A worker usually takes it up within 15 seconds."
     return runs.explain_missing_worker()
 
 

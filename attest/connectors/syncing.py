@@ -7,16 +7,18 @@ from functools import partial
 from uuid import uuid4
 
 import msgspec
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from attest.background import leases, threads
+from attest.background.leases import LeaseLost
 from attest.connectors.base import SyncContext
 from attest.connectors.configuring import apply_config
 from attest.connectors.http import Throttled
 from attest.connectors.registry import get_connector
 from attest.core.encryption import decrypt
-from attest.core.errors import Conflict, Refused
+from attest.core.errors import Refused
 from attest.core.outages import OUTAGES
 from attest.core.plurals import count_of
 from attest.history.events import Actor
@@ -28,7 +30,7 @@ from attest.imports.records import Listing
 from attest.imports.runner import import_records
 from attest.imports.summary import Summary
 
-LEASE = timedelta(minutes=10)
+LEASE = timedelta(minutes=1)
 RETRY_AFTER = timedelta(hours=1)
 
 logger = logging.getLogger(__name__)
@@ -60,17 +62,25 @@ def sync_source(
     if source is None:
         return None
 
+    try:
+        with leases.holding(renew=partial(_renew_lease, source), give_up=partial(_give_up_lease, source)):
+            return _sync_and_record(source, actor, terminal, started_at)
+    except LeaseLost:
+        return None
+
+
+def _sync_and_record(source: Source, actor: Actor, terminal: Reporter | None, started_at: datetime) -> SourceRun:
     log_length = head().length
     outcome = _try_to_sync(source, actor, _build_reporter(source, terminal))
     if outcome.error:
-        outcome = replace(outcome, error=runs.describe_failure(outcome.error, name, log_length))
+        threads.raise_if_stopping()  # The signal may have reached Git too.
+        outcome = replace(outcome, error=runs.describe_failure(outcome.error, source.name, log_length))
 
     with transaction.atomic():
-        if not _release_lease(source, outcome, started_at):
-            return None
+        _release_lease(source, outcome, started_at)
         if outcome.new_state_json is not None:
             SyncState(source=source, json=outcome.new_state_json).save()
-        return runs.record_run(name, actor, outcome.summary, outcome.error)
+        return runs.record_run(source.name, actor, outcome.summary, outcome.error)
 
 
 def _build_reporter(source: Source, terminal: Reporter | None) -> Reporter:
@@ -78,6 +88,7 @@ def _build_reporter(source: Source, terminal: Reporter | None) -> Reporter:
 
     def show(text: str) -> None:
         _renew_lease(source, progress=text.replace("\0", ""))
+        _free_connection()
         if terminal:
             terminal.show(text)
 
@@ -88,7 +99,7 @@ def _try_to_sync(source: Source, actor: Actor, reporter: Reporter) -> SyncOutcom
     retry_after = min(timedelta(minutes=source.schedule), RETRY_AFTER)
     try:
         return _sync(source, actor, reporter)
-    except OUTAGES:
+    except (LeaseLost, *OUTAGES):
         raise
     except Throttled as error:
         return SyncOutcome(error=str(error), wait=error.wait)
@@ -125,6 +136,7 @@ def _sync(source: Source, actor: Actor, reporter: Reporter) -> SyncOutcome:
 
 def _run_connector(source: Source, context: SyncContext, actor: Actor) -> ConnectorRun:
     connector = get_connector(source.kind)(context)
+    _free_connection()
     result = connector.sync()
     state_json = msgspec.json.encode(result.state).decode()
 
@@ -157,7 +169,7 @@ def build_context(source: Source, reporter: Reporter) -> SyncContext:
         state_json=state.json if state else "",
         last_synced_at=source.synced_at,
         full_sync_requested=source.full_sync_requested,
-        keep_alive=lambda: _renew_lease(source),
+        keep_alive=partial(_check_lease, source),
         reporter=reporter,
         recall=partial(memory.recall, source.name),
         has_questions=_has_questions(source),
@@ -173,6 +185,12 @@ def _import_listing(source: Source, listing: Listing, actor: Actor, reporter: Re
     return import_records(source.name, listing, actor=actor, progress=reporter.count_records)
 
 
+def _free_connection() -> None:
+    """Many runs may wait for their servers at once, and the database allows only so many connections."""
+    if not connection.in_atomic_block:
+        connection.close()
+
+
 def _take_lease(name: str, now: datetime, requested: bool) -> Source | None:
     lease = uuid4().hex
     available = Source.objects.connected().idle(now).filter(name=name)
@@ -184,13 +202,24 @@ def _take_lease(name: str, now: datetime, requested: bool) -> Source | None:
 
 
 def _renew_lease(source: Source, **changes: str) -> None:
-    renewed = _still_leased(source).update(leased_until=timezone.now() + LEASE, **changes)
-    if not renewed:
-        raise Conflict("The connection was changed during this run.")
+    threads.raise_if_stopping()
+    _update_if_leased(source, leased_until=timezone.now() + LEASE, **changes)
 
 
-def _release_lease(source: Source, outcome: SyncOutcome, started_at: datetime) -> bool:
-    """Stores how the run went and when the next is due. Returns False if the run had lost its lease."""
+def _check_lease(source: Source) -> None:
+    threads.raise_if_stopping()
+    if not _still_leased(source).exists():
+        raise LeaseLost
+    _free_connection()
+
+
+def _give_up_lease(source: Source) -> None:
+    """The run was broken off, maybe halfway through saving, so the next is due at once."""
+    _update_if_leased(source, lease="", leased_until=None, due_at=timezone.now())
+
+
+def _release_lease(source: Source, outcome: SyncOutcome, started_at: datetime) -> None:
+    """Stores how the run went and when the next is due."""
     changes: dict[str, object] = {
         "lease": "",
         "leased_until": None,
@@ -200,7 +229,12 @@ def _release_lease(source: Source, outcome: SyncOutcome, started_at: datetime) -
     if not outcome.error:
         changes["synced_at"] = started_at
         changes["full_sync_requested"] = False
-    return _still_leased(source).update(**changes) > 0
+    _update_if_leased(source, **changes)
+
+
+def _update_if_leased(source: Source, **changes: object) -> None:
+    if not _still_leased(source).update(**changes):
+        raise LeaseLost
 
 
 def _still_leased(source: Source) -> QuerySet[Source]:

@@ -1,12 +1,16 @@
+from functools import partial
+
 from django.utils import timezone
 
+from attest.background import threads
 from attest.celery import every
 from attest.imports import upload_queue, uploads
 
 
 @every(seconds=2)
 def import_confirmed_uploads() -> None:
-    upload_queue.import_confirmed()
+    for name in upload_queue.list_source_names():
+        threads.start(f"the import of {name}", partial(upload_queue.import_confirmed, name), queue="uploads")
 
 
 @every(hours=1)

@@ -1,21 +1,21 @@
 """Imports confirmed uploads in the background. A worker holds a lease, so each is imported once, even if one dies."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import uuid4
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from attest.background import leases, threads
+from attest.background.leases import LeaseLost
 from attest.core.errors import Refused
 from attest.core.outages import OUTAGES
 from attest.history.log import writing
 from attest.imports import layouts, owners, runs, source_settings, uploads
-from attest.imports.models import Source, SourceRecord, Upload, UploadState
+from attest.imports.models import SourceRecord, Upload, UploadState
 from attest.imports.progress import Reporter
 from attest.imports.readers.table_files import read_table
 from attest.imports.readings import PREVIEW_REMEDIES
@@ -23,35 +23,30 @@ from attest.imports.summary import Summary
 from attest.imports.uploads import ImportChoices
 
 LEASE = timedelta(seconds=20)
-RENEW_EVERY_SECONDS = 4
 MAX_ATTEMPTS = 3
 USUAL_WAIT = timedelta(seconds=10)
 
 logger = logging.getLogger(__name__)
 
 
-class LeaseLost(Exception):
-    """Another worker has the upload now."""
+def list_source_names() -> list[str]:
+    """The sources that confirmed uploads are for."""
+    return list(dict.fromkeys(_list_confirmed().values_list("source_name", flat=True)))
 
 
-def import_confirmed() -> None:
-    """Takes the uploads in the order of their confirmation, and those for one source one at a time."""
-    held_up_sources = set()
-    for upload in _list_confirmed():
-        if upload.source_name in held_up_sources:
-            continue
-
+def import_confirmed(source_name: str) -> None:
+    """Takes a source's uploads one at a time, in the order of their confirmation."""
+    for upload in _list_confirmed().filter(source_name=source_name):
         # Looking first spares SQLite's lock while another worker is at it.
         leased = None if upload.is_running(timezone.now()) else _take_lease(upload)
         if leased is None:
-            held_up_sources.add(upload.source_name)
-            continue
+            return
 
         try:
-            with _renewing(leased):
+            with leases.holding(renew=partial(_renew_lease, leased), give_up=partial(_give_up_lease, leased)):
                 _try_to_import(leased)
         except LeaseLost:
-            held_up_sources.add(upload.source_name)
+            return
 
 
 def list_progress(now: datetime) -> list[tuple[Upload, str]]:
@@ -63,16 +58,16 @@ def describe_progress(upload: Upload, now: datetime) -> str:
     if upload.is_running(now):
         return f"{upload.progress}."
 
-    running = next((other for other in _list_confirmed() if other.is_running(now)), None)
-    if running is not None:
-        return f"Waiting for the import of {running.name} to finish."
+    running = [other for other in _list_confirmed() if other.is_running(now)]
+    for other in running:
+        if other.source_name == upload.source_name:
+            return f"Waiting for the import of {other.name} to finish."
 
     if now - (upload.leased_until or upload.at) < USUAL_WAIT:
         return "Its worker has stopped. Another is about to go on." if upload.attempts else "It is about to start."
 
-    syncing = Source.objects.filter(leased_until__gte=now).order_by("name").first()
-    if syncing is not None:
-        return f"Waiting for a free worker, while “{syncing.name}” is being synced."
+    if running:
+        return "Waiting for a free worker, while other tables are being imported."
     return runs.explain_missing_worker()
 
 
@@ -153,28 +148,14 @@ def _take_lease(upload: Upload) -> Upload | None:
     return Upload.objects.filter(pk=upload.pk, lease=lease).select_related("person").first()
 
 
-@contextmanager
-def _renewing(upload: Upload) -> Iterator[None]:
-    """Renews the lease from a thread, so that it can be short although reading a file is one long step."""
-    is_over = threading.Event()
-
-    def renew_until_over() -> None:
-        with suppress(LeaseLost):
-            while not is_over.wait(RENEW_EVERY_SECONDS):
-                with suppress(*OUTAGES), closing(connection):
-                    _renew_lease(upload)
-
-    thread = threading.Thread(target=renew_until_over, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        thread.join()
-
-
 def _renew_lease(upload: Upload, **changes: object) -> None:
+    threads.raise_if_stopping()
     _update_if_leased(upload, leased_until=timezone.now() + LEASE, **changes)
+
+
+def _give_up_lease(upload: Upload) -> None:
+    """The table is not to blame for a restart, so any number of them count as one attempt."""
+    _update_if_leased(upload, lease="", leased_until=timezone.now(), attempts=1)
 
 
 def _release_lease(upload: Upload, **changes: object) -> None:

@@ -6,6 +6,7 @@ from contextlib import closing
 from django.conf import settings
 from django.utils import timezone
 
+from attest.background import threads
 from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.notifications import digests, escalation, outbox, schedule, webhook_feed
@@ -21,18 +22,25 @@ def deliver() -> list[Message]:
     webhook_feed.enqueue_new_events()
 
     attempted = []
-    for route in _iterate_routes():
-        with closing(Mailer()) as mailer:
-            while message := outbox.claim(route):
-                if message.kind == Message.Kind.DIGEST:
-                    _attempt_digest(message, mailer)
-                else:
-                    _attempt(message, Content(subject=message.subject, text=message.body), mailer)
-                attempted.append(message)
+    for route in iterate_routes():
+        attempted += deliver_route(route)
     return attempted
 
 
-def _iterate_routes() -> Iterator[str]:
+def deliver_route(route: str) -> list[Message]:
+    """As `deliver`, for the messages that go to one server."""
+    attempted = []
+    with closing(Mailer()) as mailer:
+        while not threads.stopping.is_set() and (message := outbox.claim(route)):
+            if message.kind == Message.Kind.DIGEST:
+                _attempt_digest(message, mailer)
+            else:
+                _attempt(message, Content(subject=message.subject, text=message.body), mailer)
+            attempted.append(message)
+    return attempted
+
+
+def iterate_routes() -> Iterator[str]:
     """Direct messages go before mail, which takes those that Slack cannot deliver. Webhooks, the bulkiest, go last."""
     yield Route.SLACK
     if settings.EMAIL_URL:

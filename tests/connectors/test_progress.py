@@ -51,11 +51,20 @@ def test_a_sync_that_has_not_begun_says_why(admin, cloud, settings):
     assert "“other” is being synced" in admin.get(PAGE).text
 
 
-def test_a_run_that_holds_the_source_is_described_and_so_is_its_silence(cloud):
+def test_a_run_that_holds_the_source_is_described_and_so_is_its_silence(cloud, monkeypatch):
+    monkeypatch.setattr(commands, "MAX_WAIT_SECONDS", 0)
     connect(cloud)
-    Source.objects.update(lease="x", leased_until=timezone.now() + timedelta(minutes=5), progress="Pages listed: 9")
-    said = CliRunner().invoke(commands.sync).stderr
-    assert said.startswith("wiki: another process is syncing it. Pages listed: 9. It was last heard from at")
+    Source.objects.update(lease="x", leased_until=timezone.now() + timedelta(seconds=29), progress="Pages listed: 9")
+    done = CliRunner().invoke(commands.sync)
+    assert "wiki: another process is syncing it. Pages listed: 9. It was last heard from at" in done.stderr
+    assert done.exit_code == 1
+
+
+def test_the_command_outlasts_the_lease_of_a_killed_process(cloud):
+    connect(cloud)
+    Source.objects.update(lease="killed", leased_until=timezone.now() + timedelta(seconds=0.3))
+    done = CliRunner().invoke(commands.sync)
+    assert (done.exit_code, len(documents())) == (0, 5)
 
 
 @pytest.mark.parametrize(

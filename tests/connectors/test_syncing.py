@@ -63,7 +63,7 @@ def test_the_lease_of_a_killed_run_expires(cloud):
     connect(cloud)
     Source.objects.update(lease="killed", leased_until=timezone.now() + syncing.LEASE)
     assert sync() is None
-    with later(minutes=11):
+    with later(seconds=61):
         tasks.sync_due_sources()
     assert len(documents()) == 5
 

@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import pytest
@@ -5,6 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from attest.accounts.models import Person
+from attest.background import leases, threads
 from attest.history.models import LogEntry
 from attest.imports import runner, tasks, upload_queue, uploads
 from attest.imports.batch import Batch
@@ -119,6 +121,19 @@ def test_another_worker_finishes_what_a_killed_one_began(admin, before_second_ba
     assert LogEntry.objects.filter(kind="review").count() == 5
 
 
+def test_a_stopped_worker_hands_the_upload_on_at_once_however_often(admin, before_second_batch, monkeypatch):
+    preview = Preview(admin, TABLE)
+    preview.press_import()
+    monkeypatch.setattr(threads, "stopping", threading.Event())
+    before_second_batch(threads.stopping.set)
+    for _ in range(upload_queue.MAX_ATTEMPTS + 1):
+        with pytest.raises(threads.Stopped):
+            tasks.import_confirmed_uploads()
+    threads.stopping.clear()
+    tasks.import_confirmed_uploads()
+    assert "1 added, 4 unchanged" in preview.reload() and "was interrupted" in preview.page.text
+
+
 def test_an_upload_that_kills_each_worker_is_given_up(admin, monkeypatch):
     preview = Preview(admin, TABLE)
     preview.press_import()
@@ -150,7 +165,7 @@ def test_an_upload_by_someone_who_is_no_longer_an_admin_is_not_imported(admin):
 @pytest.mark.django_db(transaction=True)
 def test_the_lease_lasts_through_a_step_that_reports_nothing(monkeypatch):
     Preview(make.signed_in(make.admin()), TABLE).press_import()
-    monkeypatch.setattr(upload_queue, "RENEW_EVERY_SECONDS", 0.02)
+    monkeypatch.setattr(leases, "RENEW_EVERY_SECONDS", 0.02)
     load_choices = uploads.load_choices
 
     def load_once_renewed(upload):

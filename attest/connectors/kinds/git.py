@@ -29,7 +29,7 @@ from attest.imports.readers.options import ReadOptions
 from attest.imports.records import Listing
 
 TIME_LIMIT_SECONDS = 1800
-KEEP_ALIVE_SECONDS = 30
+KEEP_ALIVE_SECONDS = 1  # short enough to end Git before this process stops
 INHERITED_VARIABLES = ("PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 # Azure DevOps and Bitbucket put a name into the address that they offer for cloning. Anywhere else it may be a token.
 ADDRESSES_WITH_A_NAME = (
