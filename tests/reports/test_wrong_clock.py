@@ -85,9 +85,13 @@ def test_admins_are_told_until_one_confirms_the_clock(move_to):
     assert "set back" not in make.signed_in(make.person()).get("/").text
     assert b"review dates may be wrong" in packs.make_pack()["summary.html"]
 
-    browser.post("/clock")
+    assert 'name="review_count" value="1"' in page
+    assert "Nothing was changed" in browser.post("/clock", {"review_count": 0}, follow=True).text
+    assert clock_check.list_warnings()
+
+    browser.post("/clock", {"review_count": 1})
     length = head().length
-    browser.post("/clock")
+    browser.post("/clock", {"review_count": 0})
     sweep()
     assert "set back" not in browser.get("/").text
     assert head().length == length

@@ -14,12 +14,16 @@ MAX_LISTED = 100
 
 @for_admins
 def page(request: SignedInRequest) -> HttpResponse:
+    reviews = misdated.confirmations().select_related("document").order_by("pk")
     if request.method == "POST":
-        clock_check.confirm_clock(actor=request.user.acting())
-        messages.success(request, "The clock is confirmed.")
+        # The form may reach another machine than the page did, and one that is behind would withdraw good reviews.
+        if request.POST.get("review_count") == str(reviews.count()):
+            clock_check.confirm_clock(actor=request.user.acting())
+            messages.success(request, "The clock is confirmed.")
+        else:
+            messages.warning(request, "Other reviews lie ahead than those that you saw. Nothing was changed.")
         return redirect("clock")
 
-    reviews = misdated.confirmations().select_related("document").order_by("pk")
     context = {
         "now": timezone.now(),
         "warnings": clock_check.list_warnings(),
