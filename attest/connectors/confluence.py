@@ -1,6 +1,8 @@
 """What the connectors for Confluence Cloud and Confluence Data Center share. They differ only in their APIs."""
 
+import re
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -8,6 +10,7 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
+import httpx
 from django import forms
 from django.utils import timezone
 from msgspec import Struct, field
@@ -34,6 +37,7 @@ OVERLAP = timedelta(hours=1)
 PERSONAL_SPACE_PREFIX = "~"
 MAX_NAME_LENGTH = 200
 CHECK_PAGE_SIZE = 10
+DISPLAY_LINK = re.compile(r"/display/(?P<key>[^/]+)/[^/]+$")
 
 
 class SpacesField(forms.CharField):
@@ -143,6 +147,9 @@ class ConfluenceConnector(Connector):
 
     def sync(self) -> SyncResult:
         old = self.context.load_state(SiteState)
+        if not self.context.state_json:
+            old.space_aliases = self._recall_space_aliases()
+
         with self._sign_in(timeout=TIMEOUT_SECONDS, retry=True):
             new = self._fetch_state(old, timezone.now())
 
@@ -184,7 +191,11 @@ class ConfluenceConnector(Connector):
         yield from response.results
 
         while response.links.next:
-            response = self.api.get(response.links.next, response_type)
+            # A link may hold the cursor alone, without the filters and the expansions.
+            next_url = httpx.URL(response.links.next)
+            lost_params = {name: value for name, value in params.items() if name not in next_url.params}
+            next_link = str(next_url.copy_merge_params(lost_params)) if lost_params else response.links.next
+            response = self.api.get(next_link, response_type)
             yield from response.results
 
     @contextmanager
@@ -223,6 +234,16 @@ class ConfluenceConnector(Connector):
 
     def _describe_refused_token(self) -> str:
         return f"Confluence did not accept the token, which may have expired. {self.token_advice}"
+
+    def _recall_space_aliases(self) -> dict[str, list[str]]:
+        """Saving a connection empties its state, but the links in the register still show each space's keys."""
+        aliases = defaultdict(set)
+        for known in self.context.recall().pages.values():
+            for link in known.record.aliases:
+                match = DISPLAY_LINK.search(link)
+                if match and match["key"] != known.record.space:
+                    aliases[known.record.space].add(match["key"])
+        return {space: sorted(keys) for space, keys in aliases.items()}
 
     def _fetch_state(self, old: SiteState, now: datetime) -> SiteState:
         spaces = self._choose_spaces(old)

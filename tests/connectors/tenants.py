@@ -281,7 +281,7 @@ class DataCenter(Confluence):
         }
         if len(pages) > self.page_size:
             answer["nextCursor"] = cursor = f"content:false:{answer['results'][-1]['id']}"
-            answer["_links"]["next"] = f"/rest/api/content/scan?{urlencode(request.query | {'cursor': cursor})}"
+            answer["_links"]["next"] = f"/rest/api/content/scan?cursor={cursor}&limit={self.page_size}"
         return answer
 
     def shown_user(self, key):

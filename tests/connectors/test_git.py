@@ -1,9 +1,13 @@
 import base64
 import subprocess
 import tempfile
+import threading
 
 import pytest
 
+from attest.connectors.checking import check_source
+from attest.connectors.kinds import git
+from attest.core.errors import Refused
 from attest.imports.models import Source
 from attest.imports.readers.history import remotes
 from tests import make
@@ -142,3 +146,80 @@ def test_a_page_has_its_code_owner_and_its_link_on_the_host(repository, host, mo
     leave = documents()["leave.md"]
     assert leave.url == f"{project}/-/blob/{linked_branch}/pages/leave.md"
     assert leave.owner == "bo@example.org"
+
+
+def redirect_like_gitlab(repository, host):
+    repository.folder.with_suffix(".git").symlink_to(repository.folder)
+
+    def redirect(request):
+        if request.route.startswith("/docs/"):
+            return 301, {}, {"Location": host.origin + request.path.replace("/docs/", "/docs.git/")}
+        return None
+
+    host.trouble = redirect
+
+
+def test_an_address_that_gitlab_redirects_for_lack_of_its_ending_works(repository, host):
+    redirect_like_gitlab(repository, host)
+    synced(host)
+    assert len(documents()) == 3
+    assert check_source(Source.objects.get())
+
+
+def test_the_ending_is_never_added_to_a_hosts_name(host):
+    connect(host, url=host.origin)
+    host.trouble = lambda request: (301, {}, {"Location": "/users/sign_in"})
+    assert "answered 301, a redirect" in sync().error
+    assert len(host.requests) == 1
+
+
+def test_an_azure_devops_address_is_taken_as_it_is_offered(repository, host):
+    project = repository.folder.parent / "acme" / "Handbook" / "_git"
+    project.mkdir(parents=True)
+    (project / "docs").symlink_to(repository.folder)
+    url = f"{host.origin}/acme/Handbook/_git/docs"
+    synced(host, url=url.replace("//", "//acme@"))
+    assert Source.objects.get().settings["url"] == url
+    assert documents()["README.md"].url == f"{url}?path=/README.md&version=GBmain"
+
+
+@pytest.mark.parametrize(
+    ("name", "rest", "is_taken"),
+    [
+        ("Acme", "dev.azure.com/acme/My%20Project/_git/docs", True),
+        ("acme", "dev.azure.com/acme/_git/docs", True),
+        ("acme", "acme.visualstudio.com/Handbook/_git/docs", True),
+        ("ada", "bitbucket.org/acme/docs.git", True),
+        ("a-token", "dev.azure.com/acme/Handbook/_git/docs", False),
+        ("acme:a-token", "dev.azure.com/acme/Handbook/_git/docs", False),
+        ("x-token-auth:a-token", "bitbucket.org/acme/docs.git", False),
+        ("a-token", "git.example.org/acme/docs.git", False),
+    ],
+)
+def test_a_name_before_the_host_is_dropped_and_a_token_is_refused(name, rest, is_taken):
+    typed = f"https://{name}@{rest}"
+    if is_taken:
+        assert git.GitConnector.clean_address(typed) == f"https://{rest}"
+    else:
+        with pytest.raises(Refused, match="no password or token"):
+            git.GitConnector.clean_address(typed)
+
+
+@pytest.mark.parametrize(
+    ("given", "words"), [({"branch": "gone"}, "no branch 'gone'"), ({"secret": "an-old-token"}, "may have expired")]
+)
+def test_a_check_names_a_wrong_setting_without_cloning(host, given, words):
+    connect(host, **given)
+    with pytest.raises(Refused, match=words):
+        check_source(Source.objects.get())
+    assert {request.command for request in host.requests} == {"GET"}
+
+
+def test_a_check_ends_a_git_that_hangs(host, monkeypatch):
+    monkeypatch.setattr(git, "CHECK_TIMEOUT_SECONDS", 0.2)
+    connect(host)
+    released = threading.Event()
+    host.trouble = lambda request: released.wait(30) and (None, {}, {})
+    with pytest.raises(Refused, match="did not finish"):
+        check_source(Source.objects.get())
+    released.set()

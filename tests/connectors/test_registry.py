@@ -9,7 +9,9 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from attest.connectors import kinds, registry, tasks
+from attest.connectors.checking import check_source
 from attest.history.models import LogEntry
+from attest.imports.models import Source
 from tests import make
 from tests.connectors.steps import documents, sync
 from tests.connectors.tenants import SECRET, Tenant
@@ -75,6 +77,12 @@ def test_it_has_the_rules_for_addresses_and_secrets_without_asking(admin, board,
     assert "Enter this." in submit(admin, board, secret="")
     settings.PRIVATE_HOSTS = []
     assert "ATTEST_PRIVATE_HOSTS" in submit(admin, board)
+
+
+def test_it_needs_no_check(admin, board):
+    submit(admin, board)
+    assert check_source(Source.objects.get()) is False
+    assert not board.requests
 
 
 def test_a_source_whose_connector_is_gone_fails_clearly_and_can_be_removed(admin, board):

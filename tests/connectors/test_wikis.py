@@ -54,6 +54,12 @@ def test_a_dropped_connection_is_tried_again(tenant, waits):
     assert (waits, set(documents())) == ([2, 4], ALL)
 
 
+def test_a_passing_500_is_tried_again(tenant, waits):
+    tenant.fail_later_pages(500, times=2)
+    synced(tenant)
+    assert (waits, set(documents())) == ([2, 4], ALL)
+
+
 def test_a_renamed_page_is_the_same_document_and_its_old_link_still_finds_it(tenant):
     synced(tenant)
     old = reviews.review("wiki/102", "still_current", actor=OPERATOR).document
@@ -316,6 +322,13 @@ def test_a_graph_token_is_renewed_before_it_expires(graph):
     graph.token_lifetime = 60
     synced(graph)
     assert graph.tokens > 1
+
+
+def test_an_expired_client_secret_says_so(graph):
+    connect(graph)
+    refusal = {"error": "invalid_client", "error_description": "AADSTS7000222: The keys are expired."}
+    graph.trouble = lambda request: (401, refusal, {})
+    assert "The client secret has expired" in sync().error
 
 
 def test_a_library_that_does_not_exist_is_named_beside_those_that_do(graph):
