@@ -59,6 +59,7 @@ class Slack(Server):
     def __init__(self):
         super().__init__()
         self.users, self.posted = {}, []
+        self.has_messages_tab = True
 
     def answer(self, request):
         if request.path.startswith("/services/"):
@@ -75,6 +76,8 @@ class Slack(Server):
             return {"ok": False, "error": "unknown_method"}
         if request.json["channel"] not in self.users.values():
             return {"ok": False, "error": "channel_not_found"}
+        if not self.has_messages_tab:
+            return {"ok": False, "error": "messages_tab_disabled"}
         return {"ok": True} if self.post(request.json) else {"ok": False, "error": "invalid_blocks"}
 
     def post(self, payload):

@@ -142,6 +142,16 @@ def test_a_direct_message_carries_a_working_link_that_slack_does_not_unfurl(slac
     assert "Handbook" in client.get(re.search(r"<(http[^|]+)\|Review now", json.dumps(payload))[1]).text
 
 
+def test_an_app_without_its_messages_tab_loses_no_digest_and_admins_see_the_remedy(slack, mailbox):
+    make.lapsed()
+    slack.users[ADA] = "U1"
+    slack.has_messages_tab = False
+    save_preference(ADA, None, "slack")
+    run()
+    assert recipients(mailbox) == [ADA]
+    assert "Turn on the Messages tab" in make.signed_in(make.admin()).get("/outbox").text
+
+
 def test_a_direct_message_that_slack_refuses_goes_by_mail_and_admins_see_why(slack, mailbox):
     make.lapsed()
     save_preference(ADA, None, "slack")

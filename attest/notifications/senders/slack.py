@@ -14,6 +14,14 @@ from attest.notifications.senders.errors import BadAddress, DeliveryError
 
 MAX_ERROR_LENGTH = 60
 TEMPORARY_ERRORS = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable")
+TOKEN_ADVICE = "Set ATTEST_SLACK_BOT_TOKEN to the app's present bot token."
+ADVICE = {
+    "messages_tab_disabled": "Turn on the Messages tab under App Home in the Slack app's settings.",
+    "missing_scope": "Give the app the bot scopes chat:write, users:read and users:read.email, and install it again.",
+    "invalid_auth": TOKEN_ADVICE,
+    "token_expired": TOKEN_ADVICE,
+    "token_revoked": TOKEN_ADVICE,
+}
 
 
 class ApiResponse(msgspec.Struct, frozen=True):
@@ -44,6 +52,8 @@ def _call_api(method: str, **options: Any) -> ApiResponse:
 
     if not response.ok:
         reason = f"Slack answered {response.error[:MAX_ERROR_LENGTH]}."
+        if response.error in ADVICE:
+            reason += f" {ADVICE[response.error]}"
         if response.error == "users_not_found":
             raise BadAddress(reason)
         raise DeliveryError(reason, permanent=response.error not in TEMPORARY_ERRORS)
