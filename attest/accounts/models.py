@@ -149,6 +149,13 @@ class SignInLink(models.Model):
     expires_at = models.DateTimeField()
 
 
+class GroupOverage(models.Model):
+    """Someone whose groups were too many for the identity provider to send, at their latest try to sign in."""
+
+    email = models.EmailField(primary_key=True)
+    seen_at = models.DateTimeField()
+
+
 class Attempts(models.Model):
     """How often something has been tried in one window of time."""
 

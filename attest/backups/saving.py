@@ -25,6 +25,7 @@ BATCH_ROWS = 1_000
 # Short-lived, or worked out again when needed. A model that is renamed stays here under each released name.
 LEFT_OUT = {
     "accounts.Attempts",
+    "accounts.GroupOverage",
     "accounts.SignInLink",
     "background.Heartbeat",
     "documents.Passages",

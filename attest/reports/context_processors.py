@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.http import HttpRequest
+from django.utils import timezone
 
+from attest.accounts.auth import overage
 from attest.background import heartbeats
 from attest.history import inspection
 from attest.imports import runs
@@ -29,6 +31,7 @@ def admin_notices(request: HttpRequest) -> dict[str, list[Notice]]:
     notices += [Notice(text, "/outbox") for text in health.list_warnings()]
     notices += [Notice(text, "/sources") for text in runs.list_warnings()]
     notices += [Notice(text, "/clock") for text in clock_check.list_warnings()]
+    notices += [Notice(text, "/people") for text in overage.list_warnings(timezone.now())]
     history_problem = inspection.latest_problem()
     if history_problem:
         notices.append(Notice(history_problem, "/exports/proof"))

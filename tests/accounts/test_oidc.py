@@ -1,16 +1,19 @@
 """Against a real OpenID provider on loopback."""
 
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
+import time_machine
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
+from django.utils import timezone
 from msgspec.structs import replace
 from oidc_provider_mock import run_server_in_thread
 
-from attest.accounts.auth import admission
+from attest.accounts.auth import admission, oidc
 from attest.accounts.auth.provider import Provider, read_provider
 from attest.accounts.models import Person
 from attest.history.models import LogEntry
@@ -126,6 +129,87 @@ def test_groups_demote_neither_the_last_admin_nor_a_role_that_they_do_not_map(pr
     make.admin()
     settings.OIDC = replace(settings.OIDC, roles={"staff": "member"})
     assert arrive(provider, groups=["staff"]).context["user"].role == "admin"
+
+
+OVERAGE = {"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {"endpoint": "https://graph.example/x"}}}
+
+
+@pytest.mark.parametrize("claims", [OVERAGE, {"hasgroups": True}])
+def test_too_many_groups_change_no_role_or_team_and_admins_are_told_until_it_is_mended(provider, claims):
+    admin = make.signed_in(make.admin())
+    make.person("ada@example.org")
+    arrive(provider, groups=["it", "eng"])
+
+    assert arrive(provider, **claims).context["user"].is_authenticated
+    assert standing() == ("admin", ["#platform"])
+    assert "left out the groups of ada@example.org" in admin.get("/dashboard").text
+    assert all(admin.get(notice.path).status_code == 200 for notice in admin.get("/").context["notices"])
+
+    arrive(provider, groups=["staff"])
+    assert standing() == ("member", [])
+    assert "left out the groups" not in admin.get("/dashboard").text
+
+
+def test_too_many_groups_let_in_nobody_who_needs_one(provider):
+    admin = make.admin()
+    assert "more groups than" in arrive(provider, **OVERAGE).text
+    assert Person.objects.count() == 1
+    assert "groups of ada@example.org" in make.signed_in(admin).get("/").text
+    with time_machine.travel(timezone.now() + timedelta(days=15)):
+        assert "groups of ada@example.org" not in make.signed_in(admin).get("/").text
+
+    arrive(provider, groups=["it", "eng"])
+    assert not arrive(provider, **OVERAGE).context["user"].is_authenticated
+    assert standing() == ("admin", ["#platform"])
+
+
+def test_too_many_groups_keep_out_a_leaver_but_not_an_imported_owner(provider):
+    make.lapsed(owner="ada@example.org")
+    assert arrive(provider, name="Ada", **OVERAGE).context["user"].name == "Ada"
+    assert standing() == ("member", [])
+    Person.objects.update(is_active=False)
+    assert "has no access" in arrive(provider, **OVERAGE).text
+
+
+def test_too_many_groups_do_not_matter_where_app_roles_are_read(provider, settings):
+    settings.OIDC = replace(settings.OIDC, groups_claim="roles")
+    assert arrive(provider, roles=["audit"], **OVERAGE).context["user"].role == "auditor"
+    assert "has no access" in arrive(provider, **OVERAGE).text
+
+
+@pytest.mark.parametrize(
+    ("named", "sent", "role"),
+    [
+        ("it", "/it", "admin"),
+        ("/it", "/it", "admin"),
+        ("other/it", "/other/it", "admin"),
+        ("it", "/other/it", "member"),
+        ("it", "/it/interns", "member"),
+        ("/other/it", "/it", "member"),
+        ("/it", "it", "member"),
+    ],
+)
+def test_a_groups_path_counts_only_as_a_whole(provider, settings, named, sent, role):
+    settings.OIDC = replace(settings.OIDC, roles={named: "admin"})
+    make.person("ada@example.org")
+    assert arrive(provider, groups=[sent]).context["user"].role == role
+
+
+@pytest.mark.parametrize(
+    ("email", "hd", "admitted"),
+    [
+        ("ada@example.org", "example.org", True),
+        ("ada@gmail.com", None, True),
+        ("ada@example.org", None, False),
+        ("ada@notgmail.com", None, False),
+    ],
+)
+def test_google_vouches_only_for_workspace_and_gmail_addresses(provider, monkeypatch, email, hd, admitted):
+    monkeypatch.setattr(oidc, "GOOGLE_ISSUERS", [provider.get("/.well-known/openid-configuration").json()["issuer"]])
+    make.person(email)
+    page = arrive(provider, email=email, hd=hd)
+    assert page.context["user"].is_authenticated == admitted
+    assert ("Google cannot vouch" in page.text) != admitted
 
 
 def test_the_way_back_works_once_and_only_in_the_browser_that_set_out(provider, client):

@@ -4,9 +4,11 @@ from collections.abc import Set
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from attest.accounts.actions import people, teams
+from attest.accounts.auth import overage
 from attest.accounts.auth.provider import Provider
 from attest.accounts.models import Person, Role
 from attest.accounts.names import parse_address
@@ -47,6 +49,7 @@ def get_or_add_person(email: str, *, actor: Actor) -> Person:
 
 def admit_by_provider(provider: Provider, email: str, name: str, groups: Set[str]) -> Person:
     """Also brings the person's role and teams into line with their groups, even if they are then turned away."""
+    overage.forget(email)
     in_known_group = any(group in provider.roles or group in provider.teams for group in groups)
     is_named = _is_named_by_documents(email)
     person = find_person(email)
@@ -65,6 +68,25 @@ def admit_by_provider(provider: Provider, email: str, name: str, groups: Set[str
     if person.by_group and not in_known_group:
         raise NoAccess(email)
     return person
+
+
+def admit_with_unknown_groups(email: str, name: str) -> Person:
+    """Changes no role and no team, and lets in only those who need no group."""
+    overage.record(email, timezone.now())
+    person = find_person(email)
+    if person and not person.is_active:
+        raise NoAccess(email)
+
+    needs_group = person.by_group if person else not _is_named_by_documents(email)
+    if needs_group:
+        raise Forbidden(
+            "You are in more groups than your identity provider will send, so Attest cannot tell whether you may "
+            "come in. Ask an admin to look into it."
+        )
+
+    if person and person.name:
+        return person
+    return people.add(email, name=name, actor=PROVIDER)
 
 
 def _choose_role(provider: Provider, person: Person | None, groups: Set[str]) -> str:

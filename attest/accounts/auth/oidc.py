@@ -22,6 +22,9 @@ from attest.core.errors import Forbidden, Refused
 
 Claims = Mapping[str, Any]
 
+GOOGLE_ISSUERS = ("https://accounts.google.com", "accounts.google.com")
+GMAIL_ENDINGS = ("@gmail.com", "@googlemail.com")
+
 logger = logging.getLogger(__name__)
 
 
@@ -51,16 +54,45 @@ def finish(request: HttpRequest, provider: Provider) -> Person:
 
     claims = {**user_info, **id_token}
     email = _read_verified_address(id_token, user_info)
+    _check_google_account(id_token, email)
     name = str(claims.get("name") or "")[: people.MAX_NAME_LENGTH]
+
+    uses_groups = bool(provider.roles or provider.teams)
+    if uses_groups and _are_groups_left_out(claims, provider):
+        return admission.admit_with_unknown_groups(email, name)
     groups = _read_groups(claims, provider)
     return admission.admit_by_provider(provider, email, name, groups)
+
+
+def _are_groups_left_out(claims: Claims, provider: Provider) -> bool:
+    """Above 200 groups, Entra ID sends none, and says only that they can be had elsewhere."""
+    if claims.get(provider.groups_claim):
+        return False
+    if provider.groups_claim == "groups" and claims.get("hasgroups") in (True, "true"):
+        return True
+    return provider.groups_claim in (claims.get("_claim_names") or {})
 
 
 def _read_groups(claims: Claims, provider: Provider) -> set[str]:
     groups = claims.get(provider.groups_claim) or []
     if not isinstance(groups, list):
         groups = [groups]
-    return {str(group) for group in groups}
+    names = {str(group) for group in groups}
+    # Keycloak sends paths. `/it` is the group `it`, but `/other/it` is not: anyone who runs `other` could make it.
+    return names | {name.removeprefix("/") for name in names}
+
+
+def _check_google_account(id_token: Claims, email: str) -> None:
+    """Google verifies an outside address once, and goes on calling it verified after the mailbox has changed hands."""
+    if id_token["iss"] not in GOOGLE_ISSUERS:
+        return
+
+    is_workspace_account = bool(id_token.get("hd"))
+    if not is_workspace_account and not email.endswith(GMAIL_ENDINGS):
+        raise Forbidden(
+            f"Google cannot vouch for {email}, because this is a personal Google account with an outside address. "
+            "Use your organisation's Google Workspace account, or ask an admin for a sign-in link."
+        )
 
 
 def _read_verified_address(id_token: Claims, user_info: Claims) -> str:
