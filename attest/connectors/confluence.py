@@ -94,7 +94,7 @@ class ListedSpace(NamedTuple):
     alias: str = ""  # the key in its links, if that was changed
 
 
-class SiteState(Struct, kw_only=True):
+class SiteState(Struct, kw_only=True, omit_defaults=True):
     """What is remembered of a site between runs."""
 
     listed_at: datetime | None = None  # when all its pages were last listed
