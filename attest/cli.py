@@ -90,10 +90,10 @@ class LazyGroup(click.Group):
         except (Refused, OSError) as error:
             raise click.ClickException(str(error)) from None
         except Exception as error:
-            from attest.core.outages import OUTAGES, describe
+            from attest.core.outages import OUTAGES, describe_for_command
 
             if isinstance(error, OUTAGES):
-                raise click.ClickException(f"{describe(error)} ({error})") from None
+                raise click.ClickException(describe_for_command(error)) from None
             raise
 
 

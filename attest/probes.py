@@ -3,7 +3,7 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 
-from attest.core.outages import OUTAGES
+from attest.core import outages
 from attest.history.log import head
 
 
@@ -18,6 +18,7 @@ def readiness(request: HttpRequest) -> JsonResponse:
     """Say whether the database can be read."""
     try:
         head()
-    except OUTAGES:
+    except outages.OUTAGES as error:
+        outages.note(error)
         return JsonResponse({"status": "no database"}, status=503)
     return JsonResponse({"status": "ok"})

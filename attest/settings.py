@@ -64,6 +64,9 @@ if "sqlite" in _database["ENGINE"]:
     SECRET_KEY = env("SECRET_KEY") or data_folder.secret_key(DATA_DIR)
     Path(_database["NAME"]).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 else:
+    _database["ENGINE"] = "attest.core.postgresql"
+    # How long a command or a task waits for a server that answers nothing at all. Requests wait less.
+    _database["PATIENCE_SECONDS"] = 30
     _database["OPTIONS"] = {
         # A connection to a host that has vanished should fail in seconds.
         "connect_timeout": 3,

@@ -98,6 +98,21 @@ class Postgres(Process):
         super().start()
         wait_until(accepts)
 
+    @contextmanager
+    def frozen(self):
+        """The kernel still accepts connections and answers keepalives."""
+        try:
+            self._signal_all(signal.SIGSTOP)
+            yield
+        finally:
+            self._signal_all(signal.SIGCONT)
+
+    def _signal_all(self, number):
+        self.popen.send_signal(number)
+        for child in self.children():
+            with suppress(ProcessLookupError):
+                os.kill(child, number)
+
     def kill(self):
         """Each backend leads a process group of its own."""
         self.popen.send_signal(signal.SIGSTOP)

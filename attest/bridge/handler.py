@@ -1,7 +1,7 @@
 """Takes a request through Django: receives its body, chooses its threads and sends its response."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
+import time
 from http import HTTPStatus
 from io import BytesIO
 from typing import Any
@@ -15,6 +15,8 @@ from attest.accounts.models import Token
 from attest.bridge import limits, responses
 from attest.bridge.bodies import Body
 from attest.bridge.environ import build_environ
+from attest.bridge.threads import RequestThreads
+from attest.core.refusals import QUEUED_AT
 from attest.imports.readers import tables
 from attest.retrieval import visibility
 from attest.retrieval.cache import cache
@@ -26,9 +28,9 @@ UPLOAD_PATH = reverse("upload")
 MAX_UPLOAD_BYTES = tables.MAX_BYTES + 1024 * 1024
 
 logger = logging.getLogger(__name__)
-page_threads = ThreadPoolExecutor(limits.PAGE_THREADS, "pages")
+page_threads = RequestThreads(limits.PAGE_THREADS, "pages")
 # For what is answered without the database, so that pages which wait on a hung one cannot hold it up.
-retriever_threads = ThreadPoolExecutor(limits.RETRIEVER_THREADS, "retrievers")
+retriever_threads = RequestThreads(limits.RETRIEVER_THREADS, "retrievers")
 
 
 async def handle(scope: Scope, protocol: Any) -> None:
@@ -74,6 +76,8 @@ async def handle_received(scope: Scope, protocol: Any, body: bytes) -> None:
 
 async def _respond(environ: WSGIEnvironment, protocol: Any) -> None:
     uses_database = _uses_database(environ)
+    if uses_database:
+        environ[QUEUED_AT] = time.monotonic()
     threads = page_threads if uses_database else retriever_threads
     response = await responses.get_response(environ, threads)
 
@@ -82,7 +86,7 @@ async def _respond(environ: WSGIEnvironment, protocol: Any) -> None:
     elif uses_database:
         await responses.send_export(response, protocol)
     else:
-        await responses.send_stream(response, protocol, threads)
+        await responses.send_stream(response, protocol, threads.run)
 
 
 def _uses_database(environ: WSGIEnvironment) -> bool:

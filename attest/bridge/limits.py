@@ -5,6 +5,10 @@ PAGE_THREADS = 8
 RETRIEVER_THREADS = 4
 EXPORT_THREADS = 24
 
+# How long a thread without work keeps its connection, and how long the one does that will take the next request.
+IDLE_CONNECTION_SECONDS = 1
+LAST_IDLE_CONNECTION_SECONDS = 30
+
 # How long a client may send nothing of its body, or read nothing of a download.
 STALL_SECONDS = 60
 

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -15,6 +17,7 @@ from django.http.response import HttpResponseBase
 from granian.rsgi import RSGIProtocolClosed
 
 from attest.bridge import limits
+from attest.bridge.threads import RequestThreads
 
 FILE_CHUNK_BYTES = 64 * 1024
 
@@ -38,8 +41,8 @@ class Response:
         self.headers = headers
 
 
-async def get_response(environ: WSGIEnvironment, threads: Executor) -> Response:
-    return await asyncio.wrap_future(threads.submit(_call_django, environ))
+async def get_response(environ: WSGIEnvironment, threads: RequestThreads) -> Response:
+    return await threads.run(_call_django, environ)
 
 
 def _call_django(environ: WSGIEnvironment) -> Response:
@@ -72,21 +75,22 @@ async def send_export(response: Response, protocol: Any) -> None:
     """
     async with export_slots:
         thread = ThreadPoolExecutor(1, "export")
+        run = partial(asyncio.get_running_loop().run_in_executor, thread)
         try:
-            await send_stream(response, protocol, thread)
+            await send_stream(response, protocol, run)
         finally:
-            await asyncio.wrap_future(thread.submit(connections.close_all))
+            await run(connections.close_all)
             thread.shutdown(wait=False)
 
 
-async def send_stream(response: Response, protocol: Any, threads: Executor) -> None:
-    """Make each chunk on one of the threads, but only when the client has taken the one before."""
+async def send_stream(response: Response, protocol: Any, run: Callable[..., Awaitable[Any]]) -> None:
+    """Make each chunk on a thread, through `run`, but only when the client has taken the one before."""
     assert response.stream is not None
     chunks = iter(response.stream)
     writer = protocol.writer(response.status, response.headers)
     try:
         while True:
-            chunk = await asyncio.wrap_future(threads.submit(next, chunks, None))
+            chunk = await run(next, chunks, None)
             if chunk is None:
                 break
             async with asyncio.timeout(limits.STALL_SECONDS):
@@ -97,4 +101,4 @@ async def send_stream(response: Response, protocol: Any, threads: Executor) -> N
         logger.exception("A response was broken off.")
         writer.abort()
     finally:
-        await asyncio.wrap_future(threads.submit(response.stream.close))
+        await run(response.stream.close)

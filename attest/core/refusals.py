@@ -1,6 +1,9 @@
 """Presents a refusal or an outage: as an RFC 9457 problem document under /api/, else as a page."""
 
 import logging
+import math
+import sys
+import time
 from http import HTTPStatus
 from typing import Any
 
@@ -19,6 +22,9 @@ from attest.core.errors import Refused, SentTwice, TooManyRequests
 
 PROBLEM_JSON = "application/problem+json"
 PATHS_FOR_PROGRAMS = ("/api/v1/", "/metrics")
+# The key in a request's META for the time at which it began to wait for a thread.
+QUEUED_AT = "attest.queued_at"
+QUEUE_SECONDS_IN_OUTAGE = 2
 
 logger = logging.getLogger(__name__)
 
@@ -46,9 +52,27 @@ def refuse(request: HttpRequest, status: int, detail: str, field: str | None = N
     return HttpResponse(page, status=status)
 
 
+def refuse_for_outage(request: HttpRequest, error: BaseException) -> HttpResponse:
+    logger.error("Database outage: %s", error)
+    outages.note(error)
+    detail = outages.describe(error)
+    if request.method not in ("GET", "HEAD"):
+        detail += " Before you repeat a change, check whether it was saved."
+    return refuse(request, 503, detail)
+
+
+def _was_queued_behind_outage(request: HttpRequest) -> bool:
+    """If each such request waited for the database in its turn, the last of a long queue would wait for minutes."""
+    queued_at = request.META.get(QUEUED_AT, math.inf)
+    return bool(queued_at < outages.latest.at and time.monotonic() - queued_at > QUEUE_SECONDS_IN_OUTAGE)
+
+
 class RefusalMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
-        """Refuse a body that is too large. Django's own limit leaves out uploaded files."""
+        if _was_queued_behind_outage(request):
+            return refuse(request, 503, outages.latest.description)
+
+        # Django's own limit leaves out uploaded files.
         length = int(request.META.get("CONTENT_LENGTH") or 0)
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if length > limit and request.path != reverse("upload"):
@@ -65,8 +89,7 @@ class RefusalMiddleware(MiddlewareMixin):
             messages.warning(request, str(error))
             return HttpResponseRedirect(request.get_full_path())
         if isinstance(error, outages.OUTAGES):
-            logger.error("Database outage: %s", error)
-            return refuse(request, 503, outages.describe(error))
+            return refuse_for_outage(request, error)
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
@@ -100,4 +123,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """An error in a middleware, such as in reading the session, comes here without passing `process_exception`."""
+    error = sys.exception()
+    if isinstance(error, outages.OUTAGES):
+        return refuse_for_outage(request, error)
     return refuse(request, 500, "Something went wrong on our side. The server's log has the details.")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from attest.core import bulk, schema
+from attest.core import bulk, schema, suspension
 from attest.history import events
 from attest.history.events import Actor, Event
 from attest.history.models import Commit, Counter, LogEntry
@@ -79,7 +79,7 @@ class Write:
 @contextmanager
 def writing(actor: Actor) -> Iterator[Write]:
     """Opens a write. To make several writes one transaction, run them in turn inside `transaction.atomic`."""
-    with _refuse_nesting(), transaction.atomic():
+    with _refuse_nesting(), suspension.put_off(), transaction.atomic():
         # This process may have outlived an upgrade. First, as an upgrade locks the table that this reads first.
         schema.check_not_upgraded()
         counter = lock_register()

@@ -29,12 +29,13 @@ def answer(request: Request, *, person: Person | None) -> Answer:
 def answer_without_waiting(request: Request) -> Answer | None:
     """Answer a token that sees every document. Return None if that would need the database or the next poll."""
     snapshot = cache.snapshot
-    if request.is_replay or snapshot is None or not cache.is_ready():
+    stale = cache.database_away
+    if request.is_replay or snapshot is None or not (stale or cache.is_fresh()):
         return None
     if request.min_revision is not None and request.min_revision > snapshot.revision:
         return None
 
-    response = snapshot.answer(request, stale=cache.database_away)
+    response = snapshot.answer(request, stale=stale)
     usage_counts.tally.note(request)
     return response
 
@@ -138,6 +139,6 @@ def _find_revision(request: Request) -> int:
 
 
 def _catch_up() -> None:
-    """Wait for the cache to read the database. A query on a hung database would never give its thread back."""
+    """Wait for the cache to read the database. A query on a hung database would hold a retriever's thread."""
     if cache.following and not cache.refresh(CATCH_UP_SECONDS):
         raise OperationalError("The latest revision cannot be read.")

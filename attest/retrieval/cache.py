@@ -11,10 +11,12 @@ from time import monotonic, sleep
 from django.db import OperationalError, connection
 
 from attest.accounts.hashing import hash_secret
-from attest.accounts.models import Scope, Token
+from attest.accounts.models import Token
 from attest.accounts.selectors import usable_tokens
-from attest.history.log import Head, head, wrote
-from attest.retrieval import stored, visibility
+from attest.core import outages
+from attest.history.log import Head, wrote
+from attest.retrieval import stored
+from attest.retrieval.token_cache import TokenCache
 from scoring.snapshot import Snapshot
 
 POLL_SECONDS = 0.09
@@ -32,10 +34,12 @@ class Cache:
     def __init__(self) -> None:
         self.following = False
         self.snapshot: Snapshot | None = None
-        self.fast_path_digests: frozenset[str] = frozenset()
-        self._tokens: dict[str, Token] = {}
+        self.tokens = TokenCache()
         self._head: Head | None = None
         self.database_away = False
+        # From a poll that finds changes until one that finds none, as the tokens may have aged in between.
+        self._is_catching_up = False
+        self._last_poll_failed = False
         # The start of the last poll that succeeded, and of the one that is running.
         self._last_poll_at = -math.inf
         self._polling_since = math.inf
@@ -47,6 +51,7 @@ class Cache:
 
     def start_following(self) -> None:
         self.following = True
+        self.tokens.start_standby()
         threading.Thread(target=self._poll_forever, name="cache", daemon=True).start()
 
     def is_fresh(self) -> bool:
@@ -79,14 +84,18 @@ class Cache:
             return usable_tokens().filter(digest=digest).first()
 
         self.current()
-        if digest not in self._tokens:
+        max_age = MAX_AGE_SECONDS
+        if digest not in self.tokens.by_digest:
             # It may have been made a moment ago.
             self.refresh()
-        return self._tokens.get(digest)
+            max_age = 0
+        if self._is_catching_up and not self.is_ready():
+            self.tokens.confirm(max_age)
+        return self.tokens.by_digest.get(digest)
 
     def peek_token(self, secret: str) -> Token | None:
         """Return the token as of the last poll. That is enough to route a request, but not to admit it."""
-        return self._tokens.get(hash_secret(secret))
+        return self.tokens.by_digest.get(hash_secret(secret))
 
     def _wait_until_fresh(self) -> bool:
         max_age = 0 if wrote.is_set() else MAX_AGE_SECONDS
@@ -106,6 +115,7 @@ class Cache:
             return self._poll_ended.wait_for(is_settled, timeout) and not self.database_away
 
     def _poll_forever(self) -> None:
+        outages.limit_patience()
         while True:
             if wrote.is_set():
                 self._last_poll_at = -math.inf
@@ -123,28 +133,29 @@ class Cache:
         try:
             self._read_changes()
         except Exception as error:
-            if not self.database_away:
+            if not self._last_poll_failed:
                 logger.error("Serving factors from memory, as the database cannot be read: %s", error)
             connection.close()
             self.database_away = True
+            self._last_poll_failed = True
             # It may come back restored from a copy, with other contents under the same head.
             self._head = None
+            self.tokens.forget_head()
         else:
             self._last_poll_at = started_at
-            self.database_away = False
+            self._last_poll_failed = False
 
         with self._poll_ended:
             self._polling_since = math.inf
             self._poll_ended.notify_all()
 
     def _read_changes(self) -> None:
-        latest = head()
+        latest = self.tokens.read()
+        self._is_catching_up = latest != self._head
+        # Now and not after the facts, as the fast path trusts old tokens for as long as the database is away.
+        self.database_away = False
         if latest == self._head:
             return
-
-        # Every change to a token or a person is an event, and so moves the head.
-        self._tokens = {token.digest: token for token in usable_tokens()}
-        self.fast_path_digests = frozenset(token.digest for token in self._tokens.values() if _reads_all_factors(token))
 
         if self.snapshot and stored.can_catch_up(self.snapshot):
             stored.catch_up(self.snapshot, latest.revision)
@@ -153,10 +164,6 @@ class Cache:
             snapshot.prepare()
             self.snapshot = snapshot
         self._head = latest
-
-
-def _reads_all_factors(token: Token) -> bool:
-    return token.allows(Scope.FACTORS_READ) and not visibility.is_restricted(token.person)
 
 
 cache = Cache()

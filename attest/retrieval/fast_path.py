@@ -29,7 +29,7 @@ def accepts(scope: Scope) -> bool:
         return False
 
     scheme, _, secret = headers.get("authorization", "").partition(" ")
-    return scheme == "Bearer" and cache.is_ready() and hash_secret(secret) in cache.fast_path_digests
+    return scheme == "Bearer" and cache.is_ready() and hash_secret(secret) in cache.tokens.fast_path_digests
 
 
 def answer(path: str, body: bytes) -> bytes | None:

@@ -49,4 +49,4 @@ def _save_forever(observe: Observer) -> None:
             save(observe)
         except Exception as error:
             logger.error("Some usage counts were not saved: %s", error)
-            connection.close()
+        connection.close()

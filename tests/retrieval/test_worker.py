@@ -1,12 +1,9 @@
 """Real web workers: the fast path, and the copy in memory behind it."""
 
-import os
 import shutil
-import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import httpx
 import pytest
@@ -151,11 +148,6 @@ def test_factors_are_served_while_the_database_hangs_or_is_gone(tmp_path, reques
     postgres = services.Postgres()
     request.addfinalizer(lambda: (postgres.kill(), shutil.rmtree(postgres.folder)))
 
-    def send(number):
-        for pid in (postgres.popen.pid, *postgres.children()):
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
-
     def served_from_memory():
         answer = wait_until(lambda: (latest := worker.factors("plan").json())["stale"] and latest)
         assert answer["factors"] == worker.http.get("factors?id=plan").json()["factors"] == {"plan": 0.7}
@@ -170,14 +162,11 @@ def test_factors_are_served_while_the_database_hangs_or_is_gone(tmp_path, reques
         member = {"Authorization": f"Bearer {site.token('factors:read', user='ada@example.org')}"}
         assert not worker.http.get("factors", headers=member).json()["stale"]
         assert not worker.factors().json()["stale"]
-        try:
-            send(signal.SIGSTOP)
+        with postgres.frozen():
             others = [pool.submit(worker.http.get, "documents") for _ in range(20)]
             others += [pool.submit(worker.http.get, "factors?id=plan", headers=member) for _ in range(10)]
             served_from_memory()
-            assert not all(other.done() for other in others)
-        finally:
-            send(signal.SIGCONT)
+            assert {other.result().status_code for other in others[:20]} == {503}
         wait_until(lambda: not worker.factors().json()["stale"])
         postgres.kill()
         served_from_memory()

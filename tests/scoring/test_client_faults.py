@@ -337,7 +337,7 @@ def test_a_workers_cache_reloads_from_a_database_that_comes_back_restored(later_
         transaction.set_rollback(True)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cache_module, "head", fail)
+        patch.setattr(cache.tokens, "read", fail)
         patch.setattr(cache_module.connection, "close", lambda: None)
         cache._poll(1)
 
