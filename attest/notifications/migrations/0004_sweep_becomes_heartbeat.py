@@ -1,11 +1,10 @@
 from datetime import timedelta
+from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations
-from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def keep_last_sweep(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+def keep_last_sweep(apps: Any, editor: Any) -> None:
     sweep = apps.get_model("reminders", "Sweep").objects.first()
     if sweep is not None:
         apps.get_model("background", "Heartbeat").objects.create(
