@@ -22,7 +22,7 @@ from attest.notifications.models import Channel
 
 
 @click.command()
-@click.argument("names", nargs=-1, required=True, type=click.Choice(NAMES, case_sensitive=False), metavar="SETTING...")
+@click.argument("names", nargs=-1, required=True, type=click.Choice(NAMES), metavar="SETTING...")
 def adopt(names: tuple[str, ...]) -> None:
     """Change ATTEST_SECRET_KEY, ATTEST_BASE_URL or ATTEST_TIME_ZONE for the whole installation.
 

@@ -185,6 +185,9 @@ def _read_resident_bytes(pid: int) -> int:
 def _measure_latency_at_midnight(endpoint: Endpoint, load: Load, start_up_seconds: float) -> Row:
     site = endpoint.site
     site.server.kill()
+    # Adopting the zone takes an unknown time, so its midnight is moved once more afterwards.
+    _move_midnight(site, time.time() + 600)
+    site.run("adopt", "ATTEST_TIME_ZONE")
     midnight = time.time() + 2 * start_up_seconds + 8
     _move_midnight(site, midnight)
     site.serve()
@@ -209,7 +212,7 @@ def _move_midnight(site: Site, moment: float) -> None:
     local_time_type = struct.pack(">lbb", utc_offset, 0, 0)
 
     zone_file = site.folder / "Etc/GMT"
-    zone_file.parent.mkdir()
+    zone_file.parent.mkdir(exist_ok=True)
     zone_file.write_bytes(header + local_time_type + b"GMT\0")
     site.env["PYTHONTZPATH"] = str(site.folder)
     site.env["ATTEST_TIME_ZONE"] = "Etc/GMT"

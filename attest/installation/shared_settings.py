@@ -72,6 +72,13 @@ def _matches(setting: SharedSetting) -> bool:
 
 
 def _describe(setting: SharedSetting) -> str:
+    if setting.is_provisional:
+        return (
+            f"{setting.name} differs from that of the first process after the last upgrade or restore, and no server "
+            f"has started since. If it is right here, start `attest serve` with it, "
+            f"or run `attest adopt {setting.name}`."
+        )
+
     if setting.name == SECRET_KEY:
         difference = (
             f"{SECRET_KEY} is not the key that this installation uses. Set it to that key; one that Attest made is "

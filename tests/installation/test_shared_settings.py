@@ -77,7 +77,7 @@ def test_another_setting_is_refused_until_it_is_adopted(served, use, name, value
     assert not list_changes()
 
     assert shared_settings.CONSEQUENCES[name] in attest("adopt", name).stdout
-    assert "Nothing had to change" in attest("adopt", name.lower()).stdout
+    assert "Nothing had to change" in attest("adopt", name).stdout
 
     attest("token", "list")
     adoption.admit_server()
@@ -175,6 +175,7 @@ def test_after_an_upgrade_the_first_server_overrules_a_command_that_came_before_
 
     use(TIME_ZONE, "America/New_York")
     use(SECRET_KEY, "the server's key")
+    assert "no server has started since" in attest("token", "list", status=1).stderr
     adoption.admit_server()
     assert is_lapsed_on_12_march()
 
