@@ -34,6 +34,7 @@ SUBCOMMANDS = {
     "serve": Subcommand("attest.serve:serve", "Serve the pages and the API.", Needs.NOTHING),
     "worker": Subcommand("attest.serve:worker", "Run a Celery worker.", Needs.NOTHING),
     "beat": Subcommand("attest.serve:beat", "Run the Celery scheduler.", Needs.NOTHING),
+    "doctor": Subcommand("attest.doctor.commands:doctor", "Find out what is wrong, and how to mend it.", Needs.DJANGO),
     "tasks": Subcommand("attest.background.commands:tasks", "Show whether the background tasks are running."),
     "migrate": Subcommand("attest.core.upgrade:migrate", "Upgrade the database to this version.", Needs.DJANGO),
     "adopt": Subcommand("attest.adoption:adopt", "Change the secret key, base URL or time zone.", Needs.DJANGO),

@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("attest.triage.urls")),
     path("", include("attest.policy.urls")),
     path("", include("attest.reports.urls")),
+    path("", include("attest.doctor.urls")),
 ]
 
 handler400 = "attest.core.refusals.bad_request"

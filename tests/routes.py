@@ -48,6 +48,8 @@ class Route(NamedTuple):
 ROUTES = [
     Route("/healthz", ANYONE, page=False),
     Route("/readyz", ANYONE, page=False),
+    Route("/doctor", ADMINS),
+    Route("/doctor/echo", ANYONE, page=False),
     Route("/metrics", {"metrics:read"}, page=False),
     Route("/sign-in", ANYONE),
     Route("/sign-in/code", ANYONE, page=False),

@@ -1,12 +1,14 @@
 """Template tags and filters, available in every template."""
 
+import re
 import secrets
 from urllib.parse import urlencode
 
 from django import template
 from django.conf import settings
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
 
 register = template.Library()
 
@@ -34,6 +36,12 @@ def percent(share: float | None, decimals: int = 0) -> str:
     if share > 0 and text == f"{0:.{decimals}%}":
         return f"<{step:.{decimals}%}"
     return text
+
+
+@register.filter
+def with_code(text: str) -> str:
+    """For a sentence that commands print too: what stands between backticks is shown as code."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

@@ -27,7 +27,7 @@ def admin_notices(request: HttpRequest) -> dict[str, list[Notice]]:
     if not getattr(request.user, "is_admin", False):
         return {}
 
-    notices = [Notice(text, "/outbox") for text in heartbeats.list_warnings()]
+    notices = [Notice(text, "/doctor") for text in heartbeats.list_warnings()]
     notices += [Notice(text, "/outbox") for text in health.list_warnings()]
     notices += [Notice(text, "/sources") for text in runs.list_warnings()]
     notices += [Notice(text, "/clock") for text in clock_check.list_warnings()]

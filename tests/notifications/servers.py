@@ -69,6 +69,8 @@ class Slack(Server):
     def call(self, request):
         if request.headers.get("authorization") != f"Bearer {self.token}":
             return {"ok": False, "error": "invalid_auth"}
+        if request.path == "/api/auth.test":
+            return {"ok": True}
         if request.path == "/api/users.lookupByEmail":
             user = self.users.get(dict(parse_qsl(request.body.decode())).get("email"))
             return {"ok": True, "user": {"id": user}} if user else {"ok": False, "error": "users_not_found"}

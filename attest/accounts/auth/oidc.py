@@ -118,7 +118,7 @@ def _open_client(provider: Provider) -> Iterator[DjangoOAuth2App]:
             "provider",
             client_id=provider.client_id,
             client_secret=provider.client_secret or None,
-            server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
+            server_metadata_url=provider.metadata_url,
             client_kwargs={"scope": provider.scopes, "code_challenge_method": "S256", "default_timeout": 10},
         )
     except (AuthlibBaseError, JoseError, RequestException) as error:

@@ -27,6 +27,10 @@ class Provider(msgspec.Struct, frozen=True, kw_only=True):
     teams: dict[str, str] = {}
     only: bool = False
 
+    @property
+    def metadata_url(self) -> str:
+        return f"{self.issuer.rstrip('/')}/.well-known/openid-configuration"
+
 
 def read_provider(env: Callable[[str], str]) -> Provider | None:
     """Reads the provider from the environment. Returns None if none of its variables is set."""

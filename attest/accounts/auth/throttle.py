@@ -70,11 +70,13 @@ def identify_client(request: HttpRequest) -> str:
     return ipv6.packed[:8].hex()
 
 
+def list_forwarded_addresses(request: HttpRequest) -> list[str]:
+    forwarded = request.headers.get("X-Forwarded-For", "").split(",")
+    return [address.strip() for address in forwarded if address.strip()]
+
+
 def _get_remote_address(request: HttpRequest) -> str:
     """Each proxy appends the address that it saw. Whatever stands before those came from the client."""
-    forwarded = request.headers.get("X-Forwarded-For", "").split(",")
-    hops = [hop.strip() for hop in forwarded if hop.strip()]
-    hops.append(request.META.get("REMOTE_ADDR", ""))
-
+    hops = [*list_forwarded_addresses(request), request.META.get("REMOTE_ADDR", "")]
     trusted_hops = hops[-(settings.PROXIES + 1) :]
     return trusted_hops[0]

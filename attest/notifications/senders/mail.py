@@ -23,7 +23,7 @@ class Mailer:
         self.connection: BaseEmailBackend | None = None
 
     def send(self, message: Message, content: Content) -> None:
-        _check_sender()
+        check_sender()
         email = _build_email(message, content)
         try:
             if not self._send_if_connected(email):
@@ -63,7 +63,7 @@ def _transmit(connection: BaseEmailBackend, email: EmailMultiAlternatives) -> No
         raise BadAddress(f"This cannot be sent as e-mail: {shorten_to_line(str(error))}") from None
 
 
-def _check_sender() -> None:
+def check_sender() -> None:
     """Django raises the same error for a malformed sender as for a malformed recipient."""
     addresses = [address for _name, address in getaddresses([settings.DEFAULT_FROM_EMAIL])]
     if len(addresses) != 1 or len(addresses[0].split()) != 1:

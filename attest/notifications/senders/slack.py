@@ -42,6 +42,10 @@ def send_to_person(email: str, content: Content) -> None:
     _call_api("chat.postMessage", json={"channel": user.get("id"), **_build_payload(content)})
 
 
+def check_token() -> None:
+    _call_api("auth.test")
+
+
 def _call_api(method: str, **options: Any) -> ApiResponse:
     headers = {"Authorization": f"Bearer {settings.SLACK_BOT_TOKEN}"}
     body = http.post(f"{settings.SLACK_API_URL}/{method}", headers=headers, **options)
