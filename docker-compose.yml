@@ -1,4 +1,4 @@
-# Settings go in a file named .env beside this one: see docs/operating.md.
+# Settings go in a file named .env beside this one: see docs/reference/operating.md.
 
 x-attest: &attest
   build: .

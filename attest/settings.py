@@ -1,4 +1,4 @@
-"""Every setting comes from an `ATTEST_` variable. docs/configuration.md lists them."""
+"""Every setting comes from an `ATTEST_` variable. docs/reference/configuration.md lists them."""
 
 import os
 from pathlib import Path

@@ -25,7 +25,7 @@ def follow(site, page, folder=ROOT):
 def test_the_readme_works_as_shown(site):
     follow(site, "README.md")
     variables = site.env | {"ATTEST_URL": site.url, "ATTEST_TOKEN": site.token("factors:read")}
-    program = code_blocks("README.md", "python") + "print(attest.find('docs/owners.md').doc_class)"
+    program = code_blocks("README.md", "python") + "print(attest.find('docs/reference/reviews.md').doc_class)"
     ranking, doc_class = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True).splitlines()
 
     # The scores alone would put the draft first.
@@ -35,7 +35,7 @@ def test_the_readme_works_as_shown(site):
 
 
 def test_the_operators_commands_work_as_shown(site):
-    printed = follow(site, "docs/operating.md")
+    printed = follow(site, "docs/reference/operating.md")
 
     def metrics():
         text = httpx.get(f"{site.url}/metrics", headers={"Authorization": f"Bearer {printed}"}, timeout=60).text
@@ -55,18 +55,43 @@ def test_an_admins_and_an_auditors_commands_work_as_shown(site, tmp_path):
     (tmp_path / "docs/index.md").write_text(f"---\nreviewed_at: {datetime.now(UTC).date()}\n---\n")
     (tmp_path / "register.csv").write_text("id,owner,doc_class,reviewed_at\nleave,ada@example.org,policy,13/04/2024\n")
     (tmp_path / "reviews.csv").write_text("id,reviewed_at\nleave,2023-04-01\n")
-    follow(site, "docs/importing.md", tmp_path)
-    follow(site, "docs/ci.md", tmp_path)
-    assert "1 waiting" in follow(site, "docs/reminders.md")
-    assert follow(site, "docs/retrievers.md").startswith("attest_")
+    follow(site, "docs/reference/importing.md", tmp_path)
+    follow(site, "docs/reference/ci.md", tmp_path)
+    assert "1 waiting" in follow(site, "docs/reference/reminders.md")
+    assert follow(site, "docs/reference/retrievers.md").startswith("attest_")
     headers = {"Authorization": f"Bearer {site.token('history:read')}"}
     head = httpx.get(f"{site.serve()}/api/v1/checkpoint", headers=headers, timeout=60).json()
     (tmp_path / "checkpoint.txt").write_text(head["checkpoint"])
     (tmp_path / "key.txt").write_text(head["key"])
-    assert "The bundle holds" in follow(site, "docs/auditors.md", tmp_path)
+    assert "The bundle holds" in follow(site, "docs/reference/evidence.md", tmp_path)
 
-    backup, restore = (shlex.split(line)[1:] for line in code_blocks("docs/backup.md", "sh").splitlines())
+    backup, restore = (shlex.split(line)[1:] for line in code_blocks("docs/reference/backup.md", "sh").splitlines())
     site.run(*backup, cwd=tmp_path)
     with Site(tmp_path / "new") as new:
         new.run(*restore, cwd=tmp_path)
         assert new.run("export", "register").stdout == site.run("export", "register").stdout
+
+
+def list_anchors(page):
+    headings = re.findall(r"^#+ (.*)", without_code_blocks(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def without_code_blocks(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def test_every_link_leads_somewhere_and_every_page_has_a_link():
+    pages = {*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")}
+    linked = set()
+    broken = []
+    for page in pages:
+        prose = re.sub(r"`[^`]*`", "", without_code_blocks(page))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = (page.parent / path).resolve() if path else page
+            linked.add(target)
+            if not target.exists() or (anchor and anchor not in list_anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+
+    assert broken == []
+    assert {*ROOT.glob("docs/**/*.md"), *ROOT.glob("docs/pictures/*")} - linked == set()

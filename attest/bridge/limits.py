@@ -1,4 +1,4 @@
-"""What one web worker gives its clients. docs/operating.md explains these figures."""
+"""What one web worker gives its clients. docs/reference/operating.md explains these figures."""
 
 # Each of these threads may hold a database connection.
 PAGE_THREADS = 8

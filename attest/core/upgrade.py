@@ -1,4 +1,4 @@
-"""Sets up an empty database and upgrades an older one. docs/upgrading.md gives the rules."""
+"""Sets up an empty database and upgrades an older one. docs/reference/upgrading.md gives the rules."""
 
 import hashlib
 import os

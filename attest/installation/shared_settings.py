@@ -1,4 +1,4 @@
-"""Compares this process's settings with those that the database remembers. docs/configuration.md gives the rules."""
+"""Compares this process's settings with the database's. docs/reference/configuration.md gives the rules."""
 
 import functools
 from collections.abc import Iterable

@@ -29,7 +29,7 @@ def kinds():
 
 
 def test_the_commands_in_the_manual_work_in_their_order():
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/people.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/reference/people.md").read_text(), re.DOTALL)
     for line in "".join(blocks).splitlines():
         assert attest(line.removeprefix("attest "))
     assert {"person_added", "team_left", "token_revoked", "person_reactivated"} <= set(kinds())

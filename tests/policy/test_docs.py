@@ -12,7 +12,7 @@ from scoring.policy import Attestation, Profile, Review, States, Term, read_poli
 from scoring.rules import Rule
 from tests.services import ROOT, Site
 
-GUIDE, REFERENCE = ((ROOT / "docs" / name).read_text("utf-8") for name in ("tuning.md", "policy.md"))
+GUIDE, REFERENCE = ((ROOT / "docs/reference" / name).read_text("utf-8") for name in ("tuning.md", "policy.md"))
 
 
 def blocks(page, language):

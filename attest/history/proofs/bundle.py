@@ -1,4 +1,7 @@
-"""A bundle: events with the proof that they are in the log. docs/auditors.md gives the format. Needs no Django."""
+"""A bundle: events with the proof that they are in the log. Needs no Django.
+
+docs/reference/evidence.md gives the format.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime

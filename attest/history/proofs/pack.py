@@ -1,4 +1,7 @@
-"""An audit pack: reports and a bundle under one signature. docs/auditors.md gives the format. Needs no Django."""
+"""An audit pack: reports and a bundle under one signature. Needs no Django.
+
+docs/reference/evidence.md gives the format.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime
