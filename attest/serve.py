@@ -56,6 +56,7 @@ def serve(host: str, port: int, workers: int, demo: bool, reset: bool) -> None:
     _admit_server()
     greeting = _open_demo() if demo else _invite_first_admin()
     click.echo(f"Attest is at {settings.BASE_URL}\n{greeting}")
+    connection.close()
 
     _run_web_workers(address, port, workers)
 
@@ -182,6 +183,7 @@ def _boot_with_redis(*, sends_messages: bool) -> None:
     from attest.adoption import admit_background_process
 
     admit_background_process(sends_messages=sends_messages)
+    connection.close()
 
 
 def _run_celery(*arguments: str) -> None:
