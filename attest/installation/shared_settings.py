@@ -68,7 +68,9 @@ def secret_key_id() -> str:
 def _matches(setting: SharedSetting) -> bool:
     if setting.name == TIME_ZONE:
         return _is_same_zone(setting.value, settings.TIME_ZONE)
-    return setting.value == get_own_value(setting.name)
+    if setting.name == BASE_URL:
+        return setting.value == _normalize_url(settings.BASE_URL)
+    return setting.value == secret_key_id()
 
 
 def _describe(setting: SharedSetting) -> str:

@@ -150,6 +150,13 @@ def test_a_trial_gets_its_first_base_url_without_a_step(use):
     assert SharedSetting.objects.get(name=BASE_URL).value == URL
 
 
+def test_no_base_url_is_needed_where_the_default_is_the_installations(use):
+    use(BASE_URL, "http://127.0.0.1:8000")
+    adoption.admit_server()
+    use(BASE_URL, "")
+    attest("token", "list")
+
+
 def test_a_zone_may_be_chosen_before_the_first_import_but_not_by_a_worker(use):
     attest("user", "add", "ada@example.org")
     use(TIME_ZONE, "Europe/Berlin")
