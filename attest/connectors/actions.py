@@ -6,7 +6,6 @@ from typing import Any
 from django.utils import timezone
 
 from attest.accounts.names import parse_owner
-from attest.connectors.addresses import parse_origin
 from attest.connectors.registry import get_connector
 from attest.connectors.selectors import can_show_changes
 from attest.core.encryption import encrypt
@@ -161,7 +160,7 @@ def _choose_secret(details: ConnectionDetails, old: Source | None) -> str:
 
 
 def _is_same_server(old: Source, details: ConnectionDetails) -> bool:
-    return parse_origin(old.settings["url"]) == parse_origin(details.url)
+    return get_connector(details.kind).is_same_server(old.settings["url"], details.url)
 
 
 def _disconnect(source: Source) -> None:

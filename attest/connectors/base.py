@@ -111,6 +111,11 @@ class Connector(ABC):
             )
 
     @classmethod
+    def is_same_server(cls, url: str, other_url: str) -> bool:
+        """Whether a connection keeps its secret, and its permission to show changes, when its address changes."""
+        return addresses.parse_origin(url) == addresses.parse_origin(other_url)
+
+    @classmethod
     def needs_secret(cls, url: str) -> bool:
         return True
 

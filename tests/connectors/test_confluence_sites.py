@@ -102,6 +102,16 @@ def test_a_connection_moves_to_a_scoped_token_and_keeps_its_documents_and_links(
     assert (sync().error, documents()) == ("", before)
 
 
+def test_another_site_behind_the_gateway_counts_as_another_server(gateway):
+    connect(gateway)
+    save_again()
+    settings = {"url": f"{gateway.origin}/ex/confluence/another-site", "user": "bot@example.org"}
+    with pytest.raises(Refused, match="another server"):
+        actions.change(
+            actions.ConnectionDetails(name="wiki", kind="confluence_cloud", settings=settings), actor=OPERATOR
+        )
+
+
 def test_a_token_that_lacks_a_scope_is_told_from_one_that_has_expired(cloud, gateway):
     cloud.scopes = set(SCOPES) - {"read:page:confluence"}
     connect(gateway)

@@ -117,6 +117,12 @@ class ConfluenceCloudConnector(ConfluenceConnector):
     def trim_address(cls, url: str) -> str:
         return WIKI_PATH_AND_REST.sub("", url, count=1) + cls.wiki_path
 
+    @classmethod
+    def is_same_server(cls, url: str, other_url: str) -> bool:
+        """At the gateway, all sites have one origin."""
+        is_same_site = GATEWAY_PATH.findall(url) == GATEWAY_PATH.findall(other_url)
+        return is_same_site and super().is_same_server(url, other_url)
+
     def explain_unauthorized(self, error: StatusError) -> str:
         if error.mentions("scope does not match"):
             return f"The token lacks a scope. Enter a new one that has all of these: {', '.join(SCOPES)}."
