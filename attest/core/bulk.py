@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from django.db import connection, models
+from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
 ROWS_PER_STATEMENT = 500
@@ -56,6 +57,17 @@ def among(values: Collection[str]) -> RawSQL | list[str]:
     if connection.vendor == "postgresql":
         return RawSQL("SELECT value FROM json_array_elements_text(%s::json)", [array])
     return RawSQL("SELECT value FROM json_each(%s)", [array])
+
+
+def is_among(column: str, values: Collection[str]) -> Q:
+    """As `among`, for a query that also has a range on the column. No joined table may have a column of that name.
+
+    PostgreSQL expects one row from a range in a table that it has no statistics on yet, and would then compare each
+    row with each value of a subquery. It searches an array by index or by hash, whatever it expects.
+    """
+    if connection.vendor == "postgresql":
+        return Q(RawSQL(f"{_column_list([column])} = ANY(%s::text[])", [list(values)], models.BooleanField()))
+    return Q(**{f"{column}__in": among(values)})
 
 
 def datetime_adapter() -> Callable[[datetime | None], Any]:

@@ -104,7 +104,7 @@ def _select(source: str, record_ids: Collection[str]) -> QuerySet[SourceRecord]:
         return SourceRecord.objects.none()
     # The range spares PostgreSQL a pass over all of the source's records while it has no statistics on them.
     return SourceRecord.objects.filter(
+        bulk.is_among("record_id", record_ids),
         source=Source.objects.filter(name=source).values("pk")[:1],
         record_id__range=(min(record_ids), max(record_ids)),
-        record_id__in=bulk.among(record_ids),
     )
