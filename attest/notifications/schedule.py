@@ -7,7 +7,7 @@ from django.utils import timezone
 from msgspec import Struct
 
 from attest.accounts import ownership
-from attest.accounts.models import Person, Role
+from attest.accounts.models import Owner, Person, Role
 from attest.accounts.names import is_person
 from attest.core import bulk
 from attest.core.clock import clock
@@ -101,10 +101,12 @@ def _list_recipients(addresses: set[str]) -> list[Recipient]:
 
 def _take_survey(today: date) -> Survey:
     pressing = pressing_documents(Document.objects.all(), today)
-    owners_and_submitters = list(pressing.values_list("owner__name", "submitted_by").distinct())
+    of_owner = pressing.filter(owner=OuterRef("pk"))
+    # A document that someone has submitted may be pressing for everyone but them.
+    owners = Owner.objects.filter(Exists(of_owner)).annotate(is_certain=Exists(of_owner.filter(submitted_by="")))
+    is_certain = dict(owners.values_list("name", "is_certain"))
     delegates = Delegation.objects.filter(Exists(pressing.filter(pk=OuterRef("document"))))
-    names = {owner for owner, _submitter in owners_and_submitters if owner}
-    names.update(delegates.values_list("delegate__name", flat=True).distinct())
+    names = {*is_certain, *delegates.values_list("delegate__name", flat=True).distinct()}
 
     among_names = bulk.among(names)
     people = {name for name in names if is_person(name)}
@@ -112,13 +114,10 @@ def _take_survey(today: date) -> Survey:
     people |= _select_addresses(Q(acts_for__email__in=among_names))
     people |= escalation.find_leads(today)
     people |= ownership.fallback_people()
-    if any(submitter for _owner, submitter in owners_and_submitters):
+    if pressing.with_status("draft", today).exists():
         people |= _select_addresses(Q(role=Role.ADMIN))
     people -= _select_addresses(Q(is_active=False))
-
-    # A document that someone has submitted may be pressing for everyone but them.
-    owners = {owner for owner, submitter in owners_and_submitters if owner and not submitter}
-    return Survey(people=people, owners=owners)
+    return Survey(people=people, owners={owner for owner in is_certain if is_certain[owner]})
 
 
 def _select_addresses(condition: Q) -> set[str]:
