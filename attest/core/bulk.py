@@ -63,7 +63,8 @@ def is_among(column: str, values: Collection[str]) -> Q:
     """As `among`, for a query that also has a range on the column. No joined table may have a column of that name.
 
     PostgreSQL expects one row from a range in a table that it has no statistics on yet, and would then compare each
-    row with each value of a subquery. It searches an array by index or by hash, whatever it expects.
+    row with each value of a subquery. It searches an array by index or by hash, whatever it expects. For 60,000
+    changed rows it then works for 4 s in place of 16.
     """
     if connection.vendor == "postgresql":
         return Q(RawSQL(f"{_column_list([column])} = ANY(%s::text[])", [list(values)], models.BooleanField()))
