@@ -37,7 +37,7 @@ class FocusOnErrorForm(forms.Form):
 
     def get_context(self) -> dict[str, Any]:
         invalid = [field for field in self if field.errors]
-        # A `ChoosingForm`'s open question takes the focus itself.
+        # A `PickerForm`'s open question takes the focus itself.
         if invalid or (self.errors and not getattr(self, "open_questions", None)):
             first = (invalid or self.visible_fields())[0]
             first.field.widget.attrs["autofocus"] = True

@@ -11,7 +11,7 @@ from attest.accounts.actions import tokens
 from attest.accounts.forms import TokenForm
 from attest.accounts.models import Person, Token
 from attest.accounts.names import parse_display_name
-from attest.accounts.once import only_once
+from attest.accounts.resubmission import refuse_resubmission
 from attest.accounts.selectors import usable_tokens
 from attest.core.forms import show_refusals_on
 
@@ -51,7 +51,7 @@ def _tokens_page(request: SignedInRequest, listed: QuerySet[Token], person: Pers
     if action == "create":
         form = TokenForm(request.POST, person=person)
         if form.is_valid():
-            with show_refusals_on(form), only_once(request, "a token"):
+            with show_refusals_on(form), refuse_resubmission(request, "a token"):
                 secret = tokens.create(form.cleaned_data["name"], form.cleaned_data["scopes"], person, actor=actor)
 
     elif action == "revoke":

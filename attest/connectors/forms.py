@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from attest.documents.choosing.owner_fields import OwnerField
-from attest.documents.choosing.questions import ChoosingForm
+from attest.documents.pickers.owner_fields import OwnerField
+from attest.documents.pickers.questions import PickerForm
 from attest.imports.forms import ConfigField
 from attest.imports.models import Schedule, Source
 
@@ -73,7 +73,7 @@ class ConfigForm(forms.Form):
     config = ConfigField()
 
 
-class ConnectionForm(ChoosingForm):
+class ConnectionForm(PickerForm):
     """A subclass adds `url`, an `AddressField`; `secret`, a `SecretField`, if it takes one; and any other settings."""
 
     name = forms.CharField(
@@ -122,7 +122,7 @@ class ConnectionForm(ChoosingForm):
         return {name: value for name, value in self.cleaned_data.items() if name not in NOT_SETTINGS}
 
 
-class LinksForm(ChoosingForm):
+class LinksForm(PickerForm):
     links = forms.CharField(
         widget=forms.Textarea({"class": "code", "rows": 12}), help_text="One to a line.", strip=False
     )

@@ -67,9 +67,9 @@ def status(name: str) -> str:
 
 
 @register.simple_tag
-def once() -> str:
-    """For a form whose view uses `accounts.once.only_once`."""
-    return format_html('<input type="hidden" name="once" value="{}">', secrets.token_hex(16))
+def submission_id() -> str:
+    """For a form whose view uses `accounts.resubmission.refuse_resubmission`."""
+    return format_html('<input type="hidden" name="submission_id" value="{}">', secrets.token_hex(16))
 
 
 @register.simple_tag(takes_context=True)

@@ -8,8 +8,8 @@ from django.views.decorators.cache import never_cache
 from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock
 from attest.demo import edited_page
-from attest.documents.briefings import build_briefing
 from attest.documents.models import Document
+from attest.documents.views.review_context import build_review_context
 from attest.notifications import digests
 from attest.retrieval import stored
 from scoring.messages import RerankRequest
@@ -48,7 +48,7 @@ def page(request: SignedInRequest) -> HttpResponse:
     ]
     context = {
         "edited": edited,
-        "briefing": build_briefing(edited, request.user.acting(), clock().today),
+        "review_context": build_review_context(edited, request.user.acting(), clock().today),
         "names_reporters": True,
         "query": QUERY,
         "by_relevance": by_relevance,

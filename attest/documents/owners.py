@@ -6,15 +6,15 @@ from django.db.models import Q
 from msgspec import Struct
 
 from attest.accounts.models import Owner
+from attest.documents.counts import count_statuses_by
 from attest.documents.filters import Figure, Filters
 from attest.documents.models import Delegation, Document
-from attest.documents.tallies import tally_by
 
-HELD = Filters(only=("live",))
+LIVE = Filters(only=("live",))
 OVERDUE = Filters(only=("overdue",))
 
 
-class Holding(Struct, frozen=True):
+class OwnerCounts(Struct, frozen=True):
     """An owner's tracked documents that are not retired."""
 
     owner: str
@@ -23,7 +23,7 @@ class Holding(Struct, frozen=True):
 
     @property
     def documents(self) -> Figure:
-        return Figure(self.count, HELD.for_owner(self.owner))
+        return Figure(self.count, LIVE.for_owner(self.owner))
 
     @property
     def overdue(self) -> Figure:
@@ -36,12 +36,12 @@ def is_named(email: str) -> bool:
     return Document.objects.live().filter(Q(owner__name=email) | Q(pk__in=delegated)).exists()
 
 
-def holdings(today: date, owner: str | None = None) -> dict[str, Holding]:
+def count_documents(today: date, owner: str | None = None) -> dict[str, OwnerCounts]:
     """By owner, those with the most overdue documents first."""
     documents = Document.objects.all() if owner is None else Document.objects.owned_by(owner)
-    tallies = tally_by("owner", documents, today)
+    by_pk = count_statuses_by("owner", documents, today)
     names = dict(Owner.objects.values_list("pk", "name"))
 
-    found = [Holding(names[pk], tally.live, tally.overdue) for pk, tally in tallies.items() if pk and tally.live]
-    found.sort(key=lambda holding: (-holding.overdue_count, -holding.count, holding.owner))
-    return {holding.owner: holding for holding in found}
+    found = [OwnerCounts(names[pk], counts.live, counts.overdue) for pk, counts in by_pk.items() if pk and counts.live]
+    found.sort(key=lambda counts: (-counts.overdue_count, -counts.count, counts.owner))
+    return {counts.owner: counts for counts in found}

@@ -33,7 +33,7 @@ def load_all(states: Iterable[DocumentState], reader: Actor) -> dict[str, Change
     if not versions:
         return {}
 
-    stored = Passages.objects.filter(text_change__document__in=permissions.decided_by(reader).with_ids(versions))
+    stored = Passages.objects.filter(text_change__document__in=permissions.decidable_by(reader).with_ids(versions))
     rows = stored.values_list(
         "text_change__document__public_id", "text_change__from_version", "text_change__to_version", "encrypted"
     )

@@ -79,7 +79,7 @@ def may_decide(actor: Actor, document: Document) -> bool:
     return is_admin(actor) or _answered_by_actor(actor).filter(pk=document.pk).exists()
 
 
-def decided_by(actor: Actor) -> DocumentQuerySet:
+def decidable_by(actor: Actor) -> DocumentQuerySet:
     """The documents for which `may_decide` holds."""
     return Document.objects.all() if is_admin(actor) else _answered_by_actor(actor)
 

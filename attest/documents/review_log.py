@@ -132,6 +132,6 @@ def _to_state(public_id: str, fields: dict[str, Any], position: int) -> Document
     state = msgspec.convert({"id": public_id, **fields}, DocumentState)
     if not state.superseded_by:
         return state
-    tenures = former_ids.load(state.superseded_by)
-    successors = tuple(tenures.at_position(successor, position) or "" for successor in state.superseded_by)
+    id_history = former_ids.load(state.superseded_by)
+    successors = tuple(id_history.at_position(successor, position) or "" for successor in state.superseded_by)
     return replace(state, superseded_by=successors)

@@ -11,10 +11,10 @@ from attest.accounts.models import Person
 from attest.accounts.names import parse_owner
 from attest.core.errors import Refused
 from attest.documents import permissions
-from attest.documents.choosing.directory import resolve_owner
 from attest.documents.filters import Filters
 from attest.documents.lookup import find_document
 from attest.documents.models import Document, DocumentQuerySet
+from attest.documents.pickers.directory import resolve_owner
 from scoring.keys import canonical
 
 RARE_WORD_MATCHES = 100

@@ -14,25 +14,25 @@ FIELDS = Change.__struct_fields__
 ROWS_PER_STATEMENT = 500
 
 
-class Standing(NamedTuple):
+class Measurement(NamedTuple):
     """How much of what was reviewed is still there."""
 
     changed: bool
     share: float | None
 
 
-UNCHANGED = Standing(changed=False, share=1.0)
+UNCHANGED = Measurement(changed=False, share=1.0)
 
 
-def measure(state: DocumentState) -> Standing:
+def measure(state: DocumentState) -> Measurement:
     if state.reviewed_at is None:
         return UNCHANGED
 
     change = state.change_since_review
-    standing = Standing(change.differs, change.share) if change else UNCHANGED
+    measurement = Measurement(change.differs, change.share) if change else UNCHANGED
     if state.gone:
-        return Standing(standing.changed, share=0.0)
-    return standing
+        return Measurement(measurement.changed, share=0.0)
+    return measurement
 
 
 def load(rows: QuerySet[TextChange]) -> dict[int, Change]:

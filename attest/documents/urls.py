@@ -1,6 +1,7 @@
 from django.urls import path
 
-from attest.documents import api, queue_api
+from attest.documents.api.documents import Documents, Reviews
+from attest.documents.api.queue import Queue
 from attest.documents.views import account, badges, buttons, my_queue, pages, people, register, suggestions
 
 urlpatterns = [
@@ -22,7 +23,7 @@ urlpatterns = [
     path("suggestions/people", suggestions.owners, {"teams": False}, name="suggest-people"),
     path("suggestions/documents", suggestions.documents, name="suggest-documents"),
     path("badge.svg", badges.badge, name="badge"),
-    path("api/v1/documents", api.Documents.as_view()),
-    path("api/v1/reviews", api.Reviews.as_view()),
-    path("api/v1/queue", queue_api.Queue.as_view()),
+    path("api/v1/documents", Documents.as_view()),
+    path("api/v1/reviews", Reviews.as_view()),
+    path("api/v1/queue", Queue.as_view()),
 ]

@@ -95,13 +95,13 @@ NONE = LocalDecisions()
 def load(public_ids: Collection[str]) -> dict[str, LocalDecisions]:
     """A document without events gets an empty value."""
     public_ids = set(public_ids)
-    tenures = former_ids.load(public_ids)
-    entries = LogEntry.objects.filter(document__in=bulk.among({*public_ids, *tenures.touched_ids}))
+    id_history = former_ids.load(public_ids)
+    entries = LogEntry.objects.filter(document__in=bulk.among({*public_ids, *id_history.touched_ids}))
 
     found: dict[str, LocalDecisions] = defaultdict(LocalDecisions)
     # Sorted here, as PostgreSQL might walk the whole log to get this order.
     for event in sorted(entries.events(), key=attrgetter("position")):
-        present_id = tenures.at_position(event.document or "", event.position)
+        present_id = id_history.at_position(event.document or "", event.position)
         if present_id is not None and present_id in public_ids:
             found[present_id].events.append(event)
     return found

@@ -18,8 +18,8 @@ from django.utils.text import Truncator
 from msgspec.structs import replace
 
 from attest.core.errors import Refused
-from attest.documents.choosing.owner_fields import OwnerField
-from attest.documents.choosing.questions import ANSWER_PREFIX, ChoosingForm, SuggestingInput
+from attest.documents.pickers.owner_fields import OwnerField
+from attest.documents.pickers.questions import ANSWER_PREFIX, PickerForm, SuggestingInput
 from attest.imports import layouts, owners
 from attest.imports.forms import ConfigField
 from attest.imports.owners import OwnerName
@@ -76,7 +76,7 @@ class OwnerChoice:
     field: forms.BoundField
 
 
-class PreviewForm(ChoosingForm):
+class PreviewForm(PickerForm):
     """It gains fields for a workbook's sheet, the header row, each column, and each owner's name in the table."""
 
     source = forms.CharField(

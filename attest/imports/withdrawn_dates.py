@@ -6,10 +6,10 @@ from datetime import date
 from attest.core.clock import clock
 from attest.core.plurals import count_of
 from attest.documents.models import Review
+from attest.documents.past.loading import read_reviews
+from attest.documents.past.reviews import PastReview
+from attest.documents.past.withdrawn import without_withdrawn_reviews
 from attest.documents.review_log import REVIEW_FIELDS
-from attest.documents.standing.loading import read_reviews
-from attest.documents.standing.present import without_withdrawn_reviews
-from attest.documents.standing.reviews import PastReview
 from attest.documents.state import DocumentState, differences, event_fields
 from attest.history.log import Write
 from attest.imports.records import Record

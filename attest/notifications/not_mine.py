@@ -6,7 +6,7 @@ from datetime import datetime
 from django.template.loader import render_to_string
 
 from attest.accounts import ownership
-from attest.documents import remarks
+from attest.documents import feedback
 from attest.history.events import Event
 from attest.history.models import LogEntry
 from attest.notifications import notices
@@ -19,7 +19,7 @@ def enqueue_notices(now: datetime) -> None:
     recent = Message.objects.filter(kind=Message.Kind.NOTICE, created_at__gte=since)
     sent_keys = set(recent.values_list("key", flat=True))
 
-    for event in remarks.list_not_mine_since(since):
+    for event in feedback.list_not_mine_since(since):
         if event.subject and _key_of(event.position) not in sent_keys:
             _tell(event, ownership.people_to_tell(event.subject) - {event.actor or ""})
 

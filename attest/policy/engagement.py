@@ -92,10 +92,10 @@ def _load_edit_days(revision: int) -> dict[str, set[int]]:
     """For each present id, the ordinal of every day that its `updated_at` has held up to this revision."""
     now = clock()
     edit_days = defaultdict(set)
-    tenures = former_ids.load()
+    id_history = former_ids.load()
     snapshots = Revision.objects.filter(number__lte=revision).exclude(state="")
     for public_id, number, state_json in snapshots.values_list("document", "number", "state").iterator():
-        present_id = tenures.at_revision(public_id, number)
+        present_id = id_history.at_revision(public_id, number)
         updated_at = stored.decode(state_json).updated_at
         if present_id is not None and updated_at is not None:
             edit_days[present_id].add(now.local(updated_at).toordinal())

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from attest.accounts.models import Owner
 from attest.core import bulk
+from attest.documents.counts import StatusCounts, add_up, count_statuses_by
 from attest.documents.filters import Figure, Filters
 from attest.documents.models import Document, DocumentQuerySet, Traffic
-from attest.documents.tallies import Tally, add_up, tally_by
 
 TRAFFIC_DAYS = 30
 
@@ -31,17 +31,17 @@ class Group:
     """The documents of one owner or one class."""
 
     name: str | None
-    tally: Tally
+    counts: StatusCounts
     changed_count: int
     narrow: Callable[[Filters, Any], Filters]  # to the group of a name
 
     @property
     def in_force(self) -> Figure:
-        return Figure(self.tally.in_force, self.narrow(IN_FORCE, self.name))
+        return Figure(self.counts.in_force, self.narrow(IN_FORCE, self.name))
 
     @property
     def current(self) -> Figure:
-        return Figure(self.tally.current, self.narrow(CURRENT, self.name))
+        return Figure(self.counts.current, self.narrow(CURRENT, self.name))
 
     @property
     def changed(self) -> Figure:
@@ -49,26 +49,26 @@ class Group:
 
     @property
     def overdue(self) -> Figure:
-        return Figure(self.tally.overdue, self.narrow(OVERDUE, self.name))
+        return Figure(self.counts.overdue, self.narrow(OVERDUE, self.name))
 
 
 def count_by_owner(today: date) -> list[Group]:
-    tallies = tally_by("owner", Document.objects.all(), today)
+    counts = count_statuses_by("owner", Document.objects.all(), today)
     changed = _count_changed("owner", today)
     names = dict(Owner.objects.values_list("pk", "name"))
-    return _rank([Group(names.get(pk), tally, changed.get(pk, 0), Filters.for_owner) for pk, tally in tallies.items()])
+    return _rank([Group(names.get(pk), counts[pk], changed.get(pk, 0), Filters.for_owner) for pk in counts])
 
 
 def count_by_class(today: date) -> list[Group]:
-    tallies = tally_by("doc_class", Document.objects.all(), today)
+    counts = count_statuses_by("doc_class", Document.objects.all(), today)
     changed = _count_changed("doc_class", today)
-    return _rank([Group(name, tally, changed.get(name, 0), Filters.for_class) for name, tally in tallies.items()])
+    return _rank([Group(name, counts[name], changed.get(name, 0), Filters.for_class) for name in counts])
 
 
 def count_totals(owners: Collection[Group], classes: Collection[Group]) -> dict[str, Figure]:
-    total = add_up(group.tally for group in classes)
+    total = add_up(group.counts for group in classes)
     nobody = {None, *Owner.objects.vacant().values_list("name", flat=True)}
-    orphans = add_up(group.tally for group in owners if group.name in nobody)
+    orphans = add_up(group.counts for group in owners if group.name in nobody)
     return {
         "in_force": Figure(total.in_force, IN_FORCE),
         "current": Figure(total.current, CURRENT),
@@ -114,8 +114,8 @@ def _count_changed(field: str, today: date) -> dict[Any, int]:
 
 def _rank(groups: list[Group]) -> list[Group]:
     """The groups with the most that are overdue come first, and then those with the most that are not current."""
-    in_force = [group for group in groups if group.tally.in_force]
-    return sorted(in_force, key=lambda group: (-group.tally.overdue, -group.tally.waiting, group.name or ""))
+    in_force = [group for group in groups if group.counts.in_force]
+    return sorted(in_force, key=lambda group: (-group.counts.overdue, -group.counts.waiting, group.name or ""))
 
 
 def _falling_due(first_day: date, days: int) -> Filters:

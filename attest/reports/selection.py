@@ -16,7 +16,7 @@ from attest.documents import former_ids
 from attest.documents.limits import check_text
 from attest.documents.lookup import find_document
 from attest.documents.models import Document, DocumentQuerySet, Review, Revision
-from attest.documents.standing.loading import DocumentPast, load_pasts
+from attest.documents.past.loading import DocumentPast, load_pasts
 from attest.documents.state import DocumentState
 from attest.history.log import head
 from attest.history.models import LogEntry, LogEntryQuerySet
@@ -42,7 +42,7 @@ class Selection:
         self.clock = clock()
 
     @cached_property
-    def tenures(self) -> former_ids.Tenures:
+    def id_history(self) -> former_ids.IdHistory:
         return former_ids.load()
 
     def matches(self, state: DocumentState) -> bool:
@@ -62,7 +62,7 @@ class Selection:
 
     def revisions(self) -> QuerySet[Revision]:
         """The revisions of the chosen document, or of all."""
-        revisions = self.tenures.revisions_of(self.document_id) if self.document_id else Revision.objects.all()
+        revisions = self.id_history.revisions_of(self.document_id) if self.document_id else Revision.objects.all()
         return revisions.filter(number__lte=self.head.revision)
 
     def history(self) -> LogEntryQuerySet:
@@ -88,9 +88,9 @@ class Selection:
         if self.document_id:
             reviews = reviews.filter(document__public_id=self.document_id)
         elif documents is not None:
-            touched_ids = bulk.among(self.tenures.touched_ids)
+            touched_ids = bulk.among(self.id_history.touched_ids)
             revisions = revisions.filter(Q(document__in=documents.values("public_id")) | Q(document__in=touched_ids))
-        return load_pasts(revisions, reviews, self.head, self.tenures)
+        return load_pasts(revisions, reviews, self.head, self.id_history)
 
     @cached_property
     def _classed_later(self) -> list[str]:
@@ -98,8 +98,8 @@ class Selection:
         unclassed = self._document_entries().filter(doc_class=UNKNOWN_CLASS)
         public_ids = []
         for past in self.load_pasts(Document.objects.filter(public_id__in=unclassed.values("document"))):
-            if past.reckoning.phases[0].state.doc_class == self.doc_class:
-                public_ids += [tenure.public_id for tenure in self.tenures.of(past.public_id)]
+            if past.status_history.phases[0].state.doc_class == self.doc_class:
+                public_ids += [id_period.public_id for id_period in self.id_history.of(past.public_id)]
         return public_ids
 
     @cached_property
@@ -121,7 +121,7 @@ class Selection:
         return self._log_entries().filter(self._is_in_period("at"))
 
     def _document_entries(self) -> LogEntryQuerySet:
-        entries = self.tenures.entries_of(self.document_id) if self.document_id else LogEntry.objects.all()
+        entries = self.id_history.entries_of(self.document_id) if self.document_id else LogEntry.objects.all()
         return entries.filter(position__lt=self.head.length)
 
     def _log_entries(self) -> LogEntryQuerySet:

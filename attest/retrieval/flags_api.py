@@ -13,7 +13,7 @@ from attest.accounts.models import Scope
 from attest.core import api
 from attest.documents import permissions
 from attest.documents.actions import flags
-from attest.documents.details import build_review_url
+from attest.documents.api.schemas import build_review_url
 from attest.documents.models import DocumentQuerySet
 from attest.retrieval.cache import cache
 from scoring.messages import FlagRequest, FlagResponse

@@ -29,6 +29,6 @@ document.addEventListener("toggle", (event) => {
 const sentForms = new Set();
 document.addEventListener("submit", (event) => {
   if (sentForms.has(event.target)) event.preventDefault();
-  else if (event.target.elements.once) sentForms.add(event.target);
+  else if (event.target.elements.submission_id) sentForms.add(event.target);
 });
 window.addEventListener("pageshow", () => sentForms.clear());

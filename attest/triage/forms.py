@@ -4,9 +4,9 @@ from django import forms
 from django.http import QueryDict
 
 from attest.core.errors import Refused
-from attest.documents.choosing.owner_fields import OwnerField
-from attest.documents.choosing.questions import ChoosingForm
 from attest.documents.models import Document
+from attest.documents.pickers.owner_fields import OwnerField
+from attest.documents.pickers.questions import PickerForm
 from scoring.rules import Rule, normalise_class_name
 
 
@@ -40,7 +40,7 @@ class RuleForm(forms.Form):
         return values
 
 
-class TrackForm(ChoosingForm):
+class TrackForm(PickerForm):
     """`row_owners` is what was typed in the ticked rows, by public id. It comes back in `cleaned_data`, resolved."""
 
     owner = OwnerField(label="Owner where a row has none")

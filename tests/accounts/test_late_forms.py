@@ -71,10 +71,10 @@ def test_a_reload_makes_no_second_secret(settings, address, typed, model):
     settings.PRIVATE_HOSTS = ["127.0.0.1"]
     root = make.signed_in(make.admin())
     page = root.get(address)
-    submit(root, page, 'name="once"', **typed)
-    assert "did not make another" in submit(root, page, 'name="once"', **typed).text
+    submit(root, page, 'name="submission_id"', **typed)
+    assert "did not make another" in submit(root, page, 'name="submission_id"', **typed).text
     assert model.objects.count() == 1
-    submit(root, root.get(address), 'name="once"', **typed)
+    submit(root, root.get(address), 'name="submission_id"', **typed)
     assert model.objects.count() == 2
 
 
@@ -83,7 +83,7 @@ def test_a_form_that_was_refused_can_be_sent_again(settings):
     page = root.get("/outbox/webhooks")
     for allowed in ([], ["127.0.0.1"]):
         settings.PRIVATE_HOSTS = allowed
-        submit(root, page, 'name="once"', url="http://127.0.0.1:9/hook", topic="reviews")
+        submit(root, page, 'name="submission_id"', url="http://127.0.0.1:9/hook", topic="reviews")
         assert Channel.objects.count() == len(allowed)
 
 

@@ -8,7 +8,7 @@ from attest.accounts import ownership
 from attest.accounts.auth import admission
 from attest.accounts.selectors import find_person
 from attest.core.errors import Refused
-from attest.documents.choosing.directory import resolve_owner
+from attest.documents.pickers.directory import resolve_owner
 from attest.history.models import LogEntry
 from tests import make
 

@@ -10,13 +10,14 @@ from django.core.signing import Signer
 
 from attest.core.clock import clock
 from attest.core.template_tags import document_path
-from attest.documents import revisions, storage, timeline
+from attest.documents import revisions, storage
 from attest.documents.actions import flags, reviews, withdrawals
 from attest.documents.actions.ids import change_ids
-from attest.documents.factor_chart import recent_periods
 from attest.documents.models import Document, Review
 from attest.documents.state import DocumentState
+from attest.documents.views import timeline
 from attest.documents.views.badges import badge_path
+from attest.documents.views.factor_chart import recent_periods
 from attest.history.events import OPERATOR, Actor
 from attest.history.log import head, writing
 from attest.history.models import LogEntry

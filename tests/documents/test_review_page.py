@@ -36,7 +36,7 @@ def ada(time_machine):
 
 
 def headline(client):
-    return client.get(PAGE).context["briefing"].summary.headline
+    return client.get(PAGE).context["review_context"].summary.headline
 
 
 def place(page):

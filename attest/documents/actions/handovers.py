@@ -32,7 +32,7 @@ def disown(key: str, *, actor: Actor, new_owner: str = "", comment: str = "", as
         if new_owner in ("", old.owner) and is_second_click(write, document, "not_mine", comment):
             return old.owner
         on_behalf_of = permissions.authorise(actor, document)
-        stale_pages.check_field_stands(document, "owner", as_of)
+        stale_pages.check_field_unchanged(document, "owner", as_of)
 
         is_owners_word = actor.email == ownership.spokesperson(old.owner)
         if new_owner == old.owner and actor.email not in old.delegates:

@@ -34,7 +34,7 @@ def _set_snooze(key: str, until: date | None, actor: Actor, comment: str, as_of:
         on_behalf_of = permissions.authorise(actor, document)
         if until != document.snoozed_until:
             stale_pages.check_no_new_flag(document, as_of)
-            stale_pages.check_field_stands(document, "snoozed_until", as_of)
+            stale_pages.check_field_unchanged(document, "snoozed_until", as_of)
         elif is_second_click(write, document, kind, comment):
             return
 

@@ -13,7 +13,7 @@ def check_no_new_flag(document: Document, as_of: int | None) -> None:
         raise Conflict(f"“{document.name}” was flagged while you had it open. Look again, then answer.")
 
 
-def check_field_stands(document: Document, field: str, as_of: int | None) -> None:
+def check_field_unchanged(document: Document, field: str, as_of: int | None) -> None:
     """Refuses if the field has another value now than it had on the page."""
     if as_of is None:
         return

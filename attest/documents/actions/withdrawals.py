@@ -7,9 +7,9 @@ from attest.documents import passages, permissions, storage
 from attest.documents.actions.double_clicks import first_click, is_by_same_actor
 from attest.documents.actions.reviews import Receipt, last_review_event
 from attest.documents.models import Document, Flag, Review
+from attest.documents.past.loading import read_reviews
+from attest.documents.past.withdrawn import without_withdrawn_reviews
 from attest.documents.review_log import REVIEW_FIELDS
-from attest.documents.standing.loading import read_reviews
-from attest.documents.standing.present import without_withdrawn_reviews
 from attest.documents.state import differences, event_fields
 from attest.documents.successors import check_no_cycle
 from attest.history.events import Actor

@@ -13,7 +13,7 @@ from attest.accounts.auth import passwords, sessions
 from attest.accounts.forms import ChangePasswordForm, NameForm, SetPasswordForm
 from attest.accounts.views import reload_with_message
 from attest.core.forms import show_refusals_on
-from attest.documents.people_forms import DelegateForm
+from attest.documents.forms.people import DelegateForm
 from attest.documents.views import delegates
 
 

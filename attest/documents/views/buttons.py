@@ -25,10 +25,10 @@ from attest.core.redirects import is_local_path
 from attest.core.template_tags import document_path, words
 from attest.documents import former_ids, permissions
 from attest.documents.actions import editing, flags, handovers, reviews, snoozes, undo, withdrawals
-from attest.documents.forms import ActionForm, PositionField
+from attest.documents.forms.documents import ActionForm, PositionField
 from attest.documents.models import Document
 from attest.documents.outcomes import DEFAULT_TIME_TO_FIX
-from attest.documents.views.asking import settle_names
+from attest.documents.views.questions import settle_names
 from attest.history.events import Actor
 
 MAX_BULK = 100

@@ -8,7 +8,7 @@ from attest.accounts.auth import admission
 from attest.accounts.models import Person
 from attest.accounts.names import parse_address
 from attest.core.forms import show_refusals_on
-from attest.documents.people_forms import DelegateForm
+from attest.documents.forms.people import DelegateForm
 
 ACTIONS = ("delegate", "undelegate")
 

@@ -14,11 +14,11 @@ from msgspec import Struct
 
 from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock, horizon
-from attest.documents import approvals, permissions, queue, remarks
-from attest.documents.change_requests import ChangeRequest, find_open_requests
-from attest.documents.forms import RoundForm
+from attest.documents import approvals, feedback, permissions, queue
+from attest.documents.feedback import ChangeRequest
+from attest.documents.forms.documents import RoundForm
 from attest.documents.models import Document, Flag
-from attest.documents.views import rounds
+from attest.documents.views import review_rounds
 from attest.history.events import Event
 from attest.history.log import head
 
@@ -70,14 +70,14 @@ def review_page(request: SignedInRequest) -> HttpResponse:
     if request.method != "POST" and not request.GET:
         # With the document in the address, Back leads to that document.
         return redirect(review_round.build_url(review_round.find_next_id()))
-    return rounds.respond(request, review_round)
+    return review_rounds.respond(request, review_round)
 
 
 def _build_rows(items: list[queue.QueueItem], reader: str) -> list[Row]:
     documents = [item.document for item in items]
-    flags = remarks.find_open_flags(documents)
-    objections = remarks.find_objections(documents)
-    requests = find_open_requests(documents)
+    flags = feedback.find_open_flags(documents)
+    objections = feedback.find_objections(documents)
+    requests = feedback.find_open_requests(documents)
 
     rows = []
     for index, item in enumerate(items):
@@ -95,7 +95,7 @@ def _build_rows(items: list[queue.QueueItem], reader: str) -> list[Row]:
     return rows
 
 
-def _build_round(request: SignedInRequest) -> rounds.Round:
+def _build_round(request: SignedInRequest) -> review_rounds.Round:
     """A document that has been answered since the round began does not come up again, even if it stays in the queue."""
     now = clock()
     started_at = now.now
@@ -109,13 +109,13 @@ def _build_round(request: SignedInRequest) -> rounds.Round:
     own = queue.asked_of(reader.email)
     waiting = queue.queued_documents(own, now.today).exclude(queue.is_snoozed(now.today))
     waiting = waiting.exclude(last_review__recorded_at__range=(started_at, horizon()))
-    disowned = [event.document for event in remarks.list_not_mine_since(started_at) if event.actor == reader.email]
+    disowned = [event.document for event in feedback.list_not_mine_since(started_at) if event.actor == reader.email]
     waiting = waiting.exclude(public_id__in=disowned)
     ids = list(queue.order_by_importance(waiting, now.today).values_list("public_id", flat=True))
 
     total = max(total, len(ids))
     query = urlencode({"started": (started_at - EPOCH) // MICROSECOND, "of": total})
-    return rounds.Round(
+    return review_rounds.Round(
         reader=reader,
         address=f"{reverse('review')}?{query}",
         started_at=started_at,

@@ -8,15 +8,14 @@ from attest.accounts.access import SignedInRequest
 from attest.core.clock import clock
 from attest.core.forms import show_refusals_on
 from attest.core.template_tags import document_path
-from attest.documents import approvals, former_ids, permissions, policies, remarks, timeline
+from attest.documents import approvals, feedback, former_ids, permissions, policies
 from attest.documents.actions import editing, undo
-from attest.documents.change_requests import find_open_requests
-from attest.documents.factor_chart import factor_chart, recent_periods
-from attest.documents.forms import AddForm, EditForm, NewOwnerForm, SuccessorsForm
+from attest.documents.forms.documents import AddForm, EditForm, NewOwnerForm, SuccessorsForm
 from attest.documents.lookup import find_document
 from attest.documents.summaries import label_change, summarise
-from attest.documents.views import buttons
+from attest.documents.views import buttons, timeline
 from attest.documents.views.badges import badge_path
+from attest.documents.views.factor_chart import factor_chart, recent_periods
 from attest.history.log import head
 from scoring.factor import explain
 
@@ -44,9 +43,9 @@ def detail(request: SignedInRequest) -> HttpResponse:
         "state": state,
         "summary": summarise(document, request.user.email),
         "change_label": label_change(document),
-        "requests": find_open_requests([document]).get(document.pk),
-        "flags": remarks.find_open_flags([document]).get(document.pk),
-        "objections": remarks.find_objections([document]).get(document.pk),
+        "requests": feedback.find_open_requests([document]).get(document.pk),
+        "flags": feedback.find_open_flags([document]).get(document.pk),
+        "objections": feedback.find_objections([document]).get(document.pk),
         "undoable": undo.find_undoable(document, request.user.acting()),
         "as_of": as_of,
         "fix_days": buttons.offer_fix_days(now.today),

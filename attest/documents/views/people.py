@@ -18,7 +18,7 @@ from attest.accounts.auth import links
 from attest.accounts.forms import PersonForm, ProfileForm
 from attest.accounts.models import Person, Team
 from attest.accounts.names import is_person, parse_display_name, parse_team_name
-from attest.accounts.once import only_once
+from attest.accounts.resubmission import refuse_resubmission
 from attest.accounts.selectors import active_admins, get_person, is_last_admin, service_tokens_made_by
 from attest.accounts.views import reload_with_message, revoke_token
 from attest.core.clock import clock
@@ -26,9 +26,9 @@ from attest.core.forms import show_refusals_on
 from attest.core.plurals import count_of
 from attest.documents import owners
 from attest.documents.actions import handovers
+from attest.documents.forms.people import DeactivateForm, DelegateForm, HandOverForm, MembersForm, TeamForm
 from attest.documents.models import Document
-from attest.documents.owners import Holding
-from attest.documents.people_forms import DeactivateForm, DelegateForm, HandOverForm, MembersForm, TeamForm
+from attest.documents.owners import OwnerCounts
 from attest.documents.views import delegates
 from attest.history.events import Actor
 
@@ -57,14 +57,14 @@ def person_list(request: SignedInRequest) -> HttpResponse:
     matches = Person.objects.filter(Q(email__icontains=query) | Q(name__icontains=query))
     matches = matches.order_by("-is_active", "email").prefetch_related(Prefetch("teams", to_attr="team_list"))
     page = Paginator(matches, PAGE_SIZE).get_page(request.GET.get("page"))
-    holdings = owners.holdings(clock().today)
+    counts_by_owner = owners.count_documents(clock().today)
 
     context = {
         "form": form,
         "query": query,
         "page": page,
-        "rows": [{"person": person, "holding": holdings.get(person.email)} for person in page],
-        "without_account": _find_owners_without_account(holdings, query),
+        "rows": [{"person": person, "counts": counts_by_owner.get(person.email)} for person in page],
+        "without_account": _find_owners_without_account(counts_by_owner, query),
     }
     return render(request, "accounts/people.html", context)
 
@@ -106,7 +106,7 @@ def person_detail(request: SignedInRequest) -> HttpResponse:
         return revoke_token(request, among=service_tokens_made_by(person))
 
     elif action == "link":
-        with only_once(request, "a sign-in link"):
+        with refuse_resubmission(request, "a sign-in link"):
             sign_in_link = links.create_for_person(person, actor=actor)
 
     elif action == "hand_over":
@@ -118,9 +118,9 @@ def person_detail(request: SignedInRequest) -> HttpResponse:
         deactivate_form = DeactivateForm(request.POST, viewer=request.user, auto_id=deactivate_form.auto_id)
         if deactivate_form.is_valid():
             with show_refusals_on(deactivate_form):
-                heir = deactivate_form.cleaned_data["new_owner"]
-                count = handovers.deactivate(person, heir, actor=actor)
-                return _reload_if_still_admin(request, _describe_leaving(person, heir, count))
+                new_owner = deactivate_form.cleaned_data["new_owner"]
+                count = handovers.deactivate(person, new_owner, actor=actor)
+                return _reload_if_still_admin(request, _describe_leaving(person, new_owner, count))
 
     elif action == "reactivate":
         handovers.reactivate(person, actor=actor)
@@ -129,7 +129,7 @@ def person_detail(request: SignedInRequest) -> HttpResponse:
     context = {
         "person": person,
         "is_last_admin": is_last_admin(person),
-        "holding": _find_holding(person.email),
+        "counts": _count_documents_of(person.email),
         "owned_count": Document.objects.owned_by(person.email).count(),
         "service_tokens": service_tokens_made_by(person),
         "sign_in_link": sign_in_link,
@@ -153,13 +153,13 @@ def team_list(request: SignedInRequest) -> HttpResponse:
     staffed = staffed.select_related("lead").order_by("name")
     staffed_names = {team.name for team in staffed}
 
-    holdings = owners.holdings(clock().today)
-    team_holdings = [holding for holding in holdings.values() if not is_person(holding.owner)]
+    counts_by_owner = owners.count_documents(clock().today)
+    team_counts = [counts for counts in counts_by_owner.values() if not is_person(counts.owner)]
 
     context = {
         "form": form,
-        "rows": [{"team": team, "holding": holdings.get(team.name)} for team in staffed],
-        "empty_teams": [holding for holding in team_holdings if holding.owner not in staffed_names],
+        "rows": [{"team": team, "counts": counts_by_owner.get(team.name)} for team in staffed],
+        "empty_teams": [counts for counts in team_counts if counts.owner not in staffed_names],
         "fallback_people": sorted(ownership.fallback_people()),
     }
     return render(request, "accounts/teams.html", context)
@@ -199,7 +199,7 @@ def team_detail(request: SignedInRequest) -> HttpResponse:
         "name": name,
         "members": Person.objects.filter(teams__name=name).order_by("email"),
         "lead": Person.objects.filter(leads__name=name).first(),
-        "holding": _find_holding(name),
+        "counts": _count_documents_of(name),
         "owned_count": Document.objects.owned_by(name).count(),
         "members_form": members_form,
         "hand_over_form": hand_over_form,
@@ -227,9 +227,9 @@ def _hand_over(form: HandOverForm, owner: str, actor: Actor) -> str:
     """Returns what happened, or nothing if the form has errors."""
     if form.is_valid():
         with show_refusals_on(form):
-            heir = form.cleaned_data["new_owner"]
-            count = handovers.hand_over(owner, heir, actor=actor)
-            return _describe_hand_over(heir, count)
+            new_owner = form.cleaned_data["new_owner"]
+            count = handovers.hand_over(owner, new_owner, actor=actor)
+            return _describe_hand_over(new_owner, count)
     return ""
 
 
@@ -247,15 +247,17 @@ def _add_members(form: MembersForm, team_name: str, actor: Actor) -> str:
     return ""
 
 
-def _describe_hand_over(heir: str, count: int) -> str:
-    return f"Handed {count_of(count, 'document')} over to {heir}." if count else "There was no document to hand over."
+def _describe_hand_over(new_owner: str, count: int) -> str:
+    return (
+        f"Handed {count_of(count, 'document')} over to {new_owner}." if count else "There was no document to hand over."
+    )
 
 
-def _describe_leaving(person: Person, heir: str, count: int) -> str:
+def _describe_leaving(person: Person, new_owner: str, count: int) -> str:
     sentences = [f"{person.email} is deactivated."]
-    if heir:
-        sentences.append(_describe_hand_over(heir, count))
-    elif _find_holding(person.email):
+    if new_owner:
+        sentences.append(_describe_hand_over(new_owner, count))
+    elif _count_documents_of(person.email):
         sentences.append("The fallback owner stands in for their documents.")
 
     token_count = service_tokens_made_by(person).count()
@@ -273,15 +275,15 @@ def _reload_if_still_admin(request: SignedInRequest, message: str) -> HttpRespon
     return redirect("/")
 
 
-def _find_holding(owner: str) -> Holding | None:
-    return owners.holdings(clock().today, owner=owner).get(owner)
+def _count_documents_of(owner: str) -> OwnerCounts | None:
+    return owners.count_documents(clock().today, owner=owner).get(owner)
 
 
-def _find_owners_without_account(holdings: dict[str, Holding], query: str) -> list[Holding]:
+def _find_owners_without_account(counts_by_owner: dict[str, OwnerCounts], query: str) -> list[OwnerCounts]:
     accounts = set(Person.objects.values_list("email", flat=True))
 
     found = []
-    for owner, holding in holdings.items():
+    for owner, counts in counts_by_owner.items():
         if is_person(owner) and owner not in accounts and query.lower() in owner:
-            found.append(holding)
+            found.append(counts)
     return found

@@ -16,10 +16,10 @@ from attest.core.clock import clock
 from attest.core.forms import show_refusals_on
 from attest.core.template_tags import words
 from attest.documents import permissions
-from attest.documents.choosing.directory import Directory
-from attest.documents.forms import SearchForm
+from attest.documents.forms.documents import SearchForm
 from attest.documents.models import Document, DocumentQuerySet, is_overdue
 from attest.documents.outcomes import CONFIRMING
+from attest.documents.pickers.directory import Directory
 from attest.documents.search import Search, find_matches, next_page, previous_page, take_page, with_owner_resolved
 from attest.documents.summaries import label_change
 

@@ -6,9 +6,9 @@ from django.views.decorators.http import require_safe
 
 from attest.accounts.access import SignedInRequest
 from attest.documents import permissions
-from attest.documents.choosing import successor_field
-from attest.documents.choosing.directory import Directory
 from attest.documents.limits import check_text
+from attest.documents.pickers import successor_field
+from attest.documents.pickers.directory import Directory
 
 
 @require_safe

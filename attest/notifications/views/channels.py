@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from attest.accounts.access import SignedInRequest, for_admins
-from attest.accounts.once import only_once
+from attest.accounts.resubmission import refuse_resubmission
 from attest.core.errors import NotFound
 from attest.core.forms import show_refusals_on
 from attest.documents.models import Document
@@ -48,7 +48,7 @@ def webhook_list(request: SignedInRequest) -> HttpResponse:
     form = WebhookForm(request.POST or None)
     secret = ""
     if form.is_valid():
-        with show_refusals_on(form), only_once(request, "a webhook"):
+        with show_refusals_on(form), refuse_resubmission(request, "a webhook"):
             secret = channels.add_webhook(**form.cleaned_data, actor=request.user.acting())
             form = WebhookForm()
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 from attest.core.clock import clock
 from attest.documents import queue
 from attest.documents.models import Document, Review
-from attest.documents.views import rounds
+from attest.documents.views import review_rounds
 from attest.notifications import links
 
 
@@ -19,7 +19,7 @@ from attest.notifications import links
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def review_page(request: HttpRequest) -> HttpResponse:
-    response = rounds.respond(request, _build_round(request.GET.get("key", "")))
+    response = review_rounds.respond(request, _build_round(request.GET.get("key", "")))
 
     # `no-referrer` would blank the Origin header too, which the CSRF check needs.
     response["Referrer-Policy"] = "strict-origin"
@@ -27,7 +27,7 @@ def review_page(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _build_round(key: str) -> rounds.Round:
+def _build_round(key: str) -> review_rounds.Round:
     digest = links.get_digest(key)
     reader = links.get_actor(digest)
     documents = links.list_documents(digest)
@@ -36,10 +36,10 @@ def _build_round(key: str) -> rounds.Round:
 
     waiting_ids = set()
     for document in pressing.filter(pk__in=reachable).select_related("last_review"):
-        if not _is_answered(document, rounds.find_own_review(document, reader, digest.created_at)):
+        if not _is_answered(document, review_rounds.find_own_review(document, reader, digest.created_at)):
             waiting_ids.add(document.public_id)
 
-    return rounds.Round(
+    return review_rounds.Round(
         reader=reader,
         address=f"{reverse('review-link')}?{urlencode({'key': key})}",
         started_at=digest.created_at,

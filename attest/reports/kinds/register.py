@@ -10,8 +10,8 @@ from attest.core.clock import clock
 from attest.documents import policies, text_changes
 from attest.documents.listing import Listed, to_listed
 from attest.documents.models import Revision
-from attest.documents.standing.loading import DocumentPast
-from attest.documents.standing.phases import StoredRevision
+from attest.documents.past.loading import DocumentPast
+from attest.documents.past.phases import StoredRevision
 from attest.documents.state import DocumentState, decode
 from attest.history import misdated
 from attest.history.models import Commit
@@ -71,11 +71,11 @@ def _read_past_rows(selection: Selection, day: date) -> Iterator[RegisterRow]:
             continue
         last_listed_id = stored.id if past.deleted_in else None
 
-        state, policy = past.reckon_day(stored, day)
+        state, policy = past.reconstruct_day(stored, day)
         if not selection.matches(state):
             continue
 
-        is_reconstructed = is_recorded_later or _get_standing_fields(state, then) != _get_standing_fields(stored, then)
+        is_reconstructed = is_recorded_later or _get_status_fields(state, then) != _get_status_fields(stored, then)
         row = _build_row(state, policy, then, reconstructed=is_reconstructed)
         if is_reconstructed and (is_recorded_later or state.reviewed_at != stored.reviewed_at):
             # What is known of its text is about a later day, or another review.
@@ -91,7 +91,7 @@ def _choose_revision(past: DocumentPast, revision_then: int) -> StoredRevision |
     return earlier[-1] if earlier and past.deleted_in > revision_then else None
 
 
-def _get_standing_fields(state: DocumentState, then: Clock) -> tuple[date | None, bool, bool]:
+def _get_status_fields(state: DocumentState, then: Clock) -> tuple[date | None, bool, bool]:
     reviewed_on = then.local(state.reviewed_at).date() if state.reviewed_at else None
     return reviewed_on, state.tracked, state.needs_changes
 
@@ -115,10 +115,10 @@ def _build_row(
 
 
 def _with_present_ids(row: RegisterRow, present_id: str, revision: int, selection: Selection) -> RegisterRow:
-    tenures = selection.tenures
-    if not tenures.touched_ids:
+    id_history = selection.id_history
+    if not id_history.touched_ids:
         return row
-    successors = tuple(tenures.at_revision(successor, revision) or successor for successor in row.superseded_by)
+    successors = tuple(id_history.at_revision(successor, revision) or successor for successor in row.superseded_by)
     return replace(row, id=present_id, former_id=None if present_id == row.id else row.id, superseded_by=successors)
 
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from attest.accounts.models import Person
 from attest.documents.outcomes import CONFIRMING
-from attest.documents.standing.loading import DocumentPast
-from attest.documents.standing.reckoning import Standing
-from attest.documents.standing.reviews import PastReview
+from attest.documents.past.loading import DocumentPast
+from attest.documents.past.reviews import PastReview
+from attest.documents.past.status_history import StatusEntry
 from attest.documents.state import DocumentState
 from attest.reports.selection import Selection
 
@@ -54,8 +54,8 @@ class StrengthRow(ReviewRow, frozen=True):
 
 class ChosenReview(NamedTuple):
     review: PastReview
-    before: Standing
-    after: Standing
+    before: StatusEntry
+    after: StatusEntry
 
 
 def read_timing_rows(selection: Selection) -> Iterator[TimingRow]:
@@ -89,7 +89,7 @@ def read_strength_rows(selection: Selection) -> Iterator[StrengthRow]:
 
 def _choose_reviews(past: DocumentPast, selection: Selection) -> Iterator[ChosenReview]:
     """Those made in the period, while the document had a chosen owner and class, in the order that they were made."""
-    for before, after in pairwise(past.reckoning.standings):
+    for before, after in pairwise(past.status_history.entries):
         review = after.review
         if review and selection.overlaps(review.day, review.day) and selection.matches(after.phase.state):
             yield ChosenReview(review, before, after)

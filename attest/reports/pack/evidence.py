@@ -38,15 +38,15 @@ class Evidence:
 
     def _choose_past_of(self, document_ids: Iterable[str]) -> None:
         """Their reviews, and the changes of id that tie those to them."""
-        tenures = self._selection.tenures
+        id_history = self._selection.id_history
         reviews = Review.objects.filter(pk__lt=self._selection.head.length)
         moved_ids: set[str] = set()
         for batch in bulk.batches(document_ids, bulk.ROWS_PER_STATEMENT):
             self._choose(reviews.filter(document__public_id__in=bulk.among(set(batch))).values_list("pk", flat=True))
-            moved_ids.update(public_id for public_id in batch if public_id in tenures.touched_ids)
+            moved_ids.update(public_id for public_id in batch if public_id in id_history.touched_ids)
 
         for event in reading.events(self._entries.filter(kind="id_changed")):
-            if tenures.at_position(str(event.document), event.position) in moved_ids:
+            if id_history.at_position(str(event.document), event.position) in moved_ids:
                 self._is_chosen[event.position] = True
 
     def _choose_amendments(self) -> None:

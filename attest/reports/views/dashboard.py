@@ -31,7 +31,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
     shown_owners = owners
     if request.GET.get("owners") != "all":
-        owners_behind = sum(1 for group in owners if group.tally.overdue)
+        owners_behind = sum(1 for group in owners if group.counts.overdue)
         shown_owners = owners[: max(owners_behind, MIN_OWNERS)]
 
     context = {

@@ -16,9 +16,9 @@ from attest.accounts.models import Scope, Token
 from attest.core import api, openapi
 from attest.core.clock import clock
 from attest.core.errors import Forbidden
-from attest.documents import queue, remarks, revisions
-from attest.documents.change_requests import ChangeRequest, find_open_requests
-from attest.documents.details import DetailedDocument, describe_for
+from attest.documents import feedback, queue, revisions
+from attest.documents.api.schemas import DetailedDocument, describe_for
+from attest.documents.feedback import ChangeRequest
 from attest.documents.models import Flag
 
 NEEDS_A_PERSON = (
@@ -87,8 +87,8 @@ def _describe_items(token: Token, items: list[queue.QueueItem]) -> list[QueuedDo
     documents = [item.document for item in items]
     states = list(revisions.latest_states([document.public_id for document in documents]))
     details = {detailed.id: detailed for detailed in describe_for(token, states)}
-    flags = remarks.find_open_flags(documents)
-    requests = find_open_requests(documents)
+    flags = feedback.find_open_flags(documents)
+    requests = feedback.find_open_requests(documents)
 
     return [
         QueuedDocument(

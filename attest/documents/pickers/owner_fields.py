@@ -6,11 +6,11 @@ from typing import Any
 from attest.accounts.names import ADDRESS, is_person, parse_owner, parse_team_name
 from attest.core.errors import Refused
 from attest.documents import permissions
-from attest.documents.choosing.directory import Contact, Directory
-from attest.documents.choosing.questions import ChoosingForm, ChosenField, Question, SuggestingInput, SuggestingInputs
+from attest.documents.pickers.directory import Contact, Directory
+from attest.documents.pickers.questions import PickerField, PickerForm, Question, SuggestingInput, SuggestingInputs
 
 
-class OwnerField(ChosenField):
+class OwnerField(PickerField):
     """A person or a team. Naming an owner lets that address in, so it asks before it takes a new one."""
 
     widget = SuggestingInput("owners", {"placeholder": "A name, an address or a team"})
@@ -49,7 +49,7 @@ class OwnerField(ChosenField):
         return Question(text, f"Attest does not know “{text}”. Whom do you mean?", options, as_typed=owner)
 
 
-class HeirField(OwnerField):
+class NewOwnerField(OwnerField):
     """Whoever takes over another's documents, which a team with nobody in it cannot."""
 
     def offer_new(self, owner: str, directory: Directory) -> str:
@@ -76,7 +76,7 @@ class MembersField(OwnerField):
     widget = SuggestingInputs("people", {"placeholder": "A name or an address"})
     takes_teams = False
 
-    def choose(self, text: str, form: ChoosingForm) -> list[str]:
+    def choose(self, text: str, form: PickerForm) -> list[str]:
         entries = []
         for line in text.splitlines():
             entries += self._split(line, form.directory)
@@ -104,7 +104,7 @@ class MembersField(OwnerField):
         return "@" not in name and bool(directory.find(name))
 
 
-class TeamField(ChosenField):
+class TeamField(PickerField):
     """The name of a team to be made. It asks only if that is close to another team's."""
 
     def identify(self, text: str, directory: Directory) -> str | Question:

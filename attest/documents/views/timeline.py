@@ -100,13 +100,13 @@ class SuccessorNames:
 
     def __init__(self, events: list[Event], reader: Person) -> None:
         named = [(public_id, event.position) for event in events for public_id in _list_successors(event)]
-        self.tenures = former_ids.load({public_id for public_id, _ in named})
+        self.id_history = former_ids.load({public_id for public_id, _ in named})
         self.sees_everything = reader.sees_everything
-        present_ids = {self.tenures.at_position(public_id, position) or "" for public_id, position in named}
+        present_ids = {self.id_history.at_position(public_id, position) or "" for public_id, position in named}
         self.visible_ids = permissions.visible_ids(reader, present_ids)
 
     def name(self, public_id: str, event: Event) -> str:
-        present_id = self.tenures.at_position(public_id, event.position)
+        present_id = self.id_history.at_position(public_id, event.position)
         if self.sees_everything or present_id in self.visible_ids:
             return present_id or f"{public_id} (since deleted)"
         return HIDDEN_DOCUMENT

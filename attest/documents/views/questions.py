@@ -7,9 +7,9 @@ from django.shortcuts import render
 
 from attest.accounts.access import SignedInRequest
 from attest.documents import permissions
-from attest.documents.choosing.questions import ANSWER_PREFIX
-from attest.documents.forms import NewOwnerForm, SuccessorsForm
+from attest.documents.forms.documents import NewOwnerForm, SuccessorsForm
 from attest.documents.models import Document
+from attest.documents.pickers.questions import ANSWER_PREFIX
 
 BUTTON_LABELS = {"not_mine": "Hand it on", "track": "Start tracking", "retire": "Retire"}
 

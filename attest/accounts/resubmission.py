@@ -1,7 +1,7 @@
 """Keeps a form that makes a secret from making another when its answer is reloaded.
 
-That answer cannot be a redirect, as the secret would have to be stored to cross it. So the form holds `{% once %}`, a
-random value that is counted when the form is acted on.
+That answer cannot be a redirect, as the secret would have to be stored to cross it. So the form holds
+`{% submission_id %}`, a random value that is counted when the form is acted on.
 """
 
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ MEMORY = timedelta(days=30)
 
 
 @contextmanager
-def only_once(request: HttpRequest, what: str) -> Iterator[None]:
+def refuse_resubmission(request: HttpRequest, what: str) -> Iterator[None]:
     """Raises `SentTwice` if the form has made `what` before. If the block raises, the form may be sent again."""
-    value = request.POST.get("once")
+    value = request.POST.get("submission_id")
     if not value:
         yield
         return

@@ -10,11 +10,11 @@ from operator import itemgetter
 from django.db.models import QuerySet
 
 from attest.core import bulk
-from attest.documents.former_ids import Tenures
+from attest.documents.former_ids import IdHistory
 from attest.documents.models import PolicyVersion, Review, Revision
-from attest.documents.standing.phases import LONG_AGO, StoredPolicy, StoredRevision, list_phases, read_state
-from attest.documents.standing.reckoning import Reckoning
-from attest.documents.standing.reviews import PastReview, merge_repeats
+from attest.documents.past.phases import LONG_AGO, StoredPolicy, StoredRevision, list_phases, read_state
+from attest.documents.past.reviews import PastReview, merge_repeats
+from attest.documents.past.status_history import StatusHistory
 from attest.documents.state import DocumentState
 from attest.history import events, misdated
 from attest.history.events import Event
@@ -44,23 +44,23 @@ class DocumentPast:
         self.withdrawn = {review.event.position: review.event for review in reviews if review.withdrawn}
 
     @cached_property
-    def reckoning(self) -> Reckoning:
-        return Reckoning(list_phases(self.revisions, self.policies, self.withdrawn), merge_repeats(self.reviews))
+    def status_history(self) -> StatusHistory:
+        return StatusHistory(list_phases(self.revisions, self.policies, self.withdrawn), merge_repeats(self.reviews))
 
     def read_state(self, revision: StoredRevision) -> DocumentState:
         return read_state(revision, self.withdrawn)
 
-    def reckon_day(self, stored: DocumentState, day: date) -> tuple[DocumentState, Policy]:
+    def reconstruct_day(self, stored: DocumentState, day: date) -> tuple[DocumentState, Policy]:
         """Its state at the end of the day, from the one that was stored by then, and the policy that applied."""
-        # Most of a wiki was stored once and never tracked, so there is nothing to reckon and no policy applies.
+        # Most of a wiki was stored once and never tracked, so there is nothing to work out and no policy applies.
         if len(self.revisions) == 1 and not self.reviews and not stored.tracked:
             return stored, self.policies[0].policy
-        standing = self.reckoning.find_standing(day)
-        return self.reckoning.apply(standing, stored, day), standing.phase.policy
+        entry = self.status_history.find_entry(day)
+        return self.status_history.apply(entry, stored, day), entry.phase.policy
 
 
 def load_pasts(
-    revisions: QuerySet[Revision], reviews: QuerySet[Review], head: Head, tenures: Tenures
+    revisions: QuerySet[Revision], reviews: QuerySet[Review], head: Head, id_history: IdHistory
 ) -> Iterator[DocumentPast]:
     """The documents that have these revisions, in the order of their ids, as Attest knew them at `head`.
 
@@ -70,7 +70,7 @@ def load_pasts(
     reviews_by_id = groupby(_read_reviews_at(reviews, head), itemgetter(0))
     reviewed_id, review_rows = next(reviews_by_id, (None, iter(())))
 
-    rows = _read_revisions(revisions, tenures)
+    rows = _read_revisions(revisions, id_history)
     for public_id, revision_rows in groupby(rows, itemgetter(0)):
         while reviewed_id is not None and reviewed_id < public_id:
             reviewed_id, review_rows = next(reviews_by_id, (None, iter(())))
@@ -130,18 +130,18 @@ def _load_policies(head: Head) -> list[StoredPolicy]:
     return policies
 
 
-def _read_revisions(revisions: QuerySet[Revision], tenures: Tenures) -> Iterator[tuple[str, StoredRevision]]:
+def _read_revisions(revisions: QuerySet[Revision], id_history: IdHistory) -> Iterator[tuple[str, StoredRevision]]:
     """Each with its document's present id, in the order of those."""
-    touched_ids = bulk.among(tenures.touched_ids)
+    touched_ids = bulk.among(id_history.touched_ids)
     untouched = _add_times(revisions.exclude(document__in=touched_ids).order_by("document", "number"))
-    if not tenures.touched_ids:
+    if not id_history.touched_ids:
         return untouched
 
     # SQL cannot order the ids that have changed hands, and they are few.
     of_present = []
     of_deleted = []  # whose id has passed to another document
     for public_id, revision in _add_times(revisions.filter(document__in=touched_ids).order_by("number", "id")):
-        present_id = tenures.at_revision(public_id, revision.number)
+        present_id = id_history.at_revision(public_id, revision.number)
         if present_id is None:
             of_deleted.append((public_id, revision))
         else:

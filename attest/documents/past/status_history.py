@@ -1,4 +1,4 @@
-"""A document's standing over time, from its phases and from its reviews on the days that they were made."""
+"""A document's status over time, from its phases and from its reviews on the days that they were made."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
@@ -9,15 +9,15 @@ from django.conf import settings
 from msgspec import Struct
 from msgspec.structs import replace
 
-from attest.documents.standing.phases import LONG_AGO, Phase
-from attest.documents.standing.reviews import PastReview
+from attest.documents.past.phases import LONG_AGO, Phase
+from attest.documents.past.reviews import PastReview
 from attest.documents.state import DocumentState
 from scoring.facts import Status, status_by_due_date
 from scoring.intervals import add_interval
 
 
-class Standing(Struct, frozen=True, gc=False):
-    """It holds from some moment of `day` until the next standing."""
+class StatusEntry(Struct, frozen=True, gc=False):
+    """It holds from some moment of `day` until the next entry."""
 
     day: date
     phase: Phase
@@ -32,42 +32,42 @@ class Standing(Struct, frozen=True, gc=False):
 class Lapse(Struct, frozen=True, gc=False):
     first_day: date
     last_day: date  # the day on which it ended, or today
-    standings: list[Standing]  # in which it was overdue
-    after: Standing | None  # None while it lasts
+    entries: list[StatusEntry]  # in which it was overdue
+    after: StatusEntry | None  # None while it lasts
     is_reconstructed: bool
 
 
-class Reckoning:
+class StatusHistory:
     def __init__(self, phases: Sequence[Phase], reviews: Sequence[PastReview]) -> None:
         self.phases = phases
         self.reviews = reviews
         self.first_tracked = next((phase for phase in phases[1:] if phase.state.tracked), phases[1])
         self.has_given_due_dates = any(phase.state.next_due_on for phase in phases)
-        self.standings = list(self._follow_phases_and_reviews())
+        self.entries = list(self._follow_phases_and_reviews())
 
-    def find_standing(self, day: date) -> Standing:
+    def find_entry(self, day: date) -> StatusEntry:
         """At the end of that day."""
-        return next(standing for standing in reversed(self.standings) if standing.day <= day)
+        return next(entry for entry in reversed(self.entries) if entry.day <= day)
 
     def list_lapses(self, today: date) -> Iterator[Lapse]:
-        """A lapse goes on through the next standing if the document is still overdue when that begins."""
-        overdue: list[Standing] = []
+        """A lapse goes on through the next entry if the document is still overdue when that begins."""
+        overdue: list[StatusEntry] = []
         # A review that was made while the clock was ahead keeps its day.
-        standings = [standing for standing in self.standings if standing.day <= today]
-        for standing, following in zip_longest(standings, standings[1:]):
+        entries = [entry for entry in self.entries if entry.day <= today]
+        for entry, following in zip_longest(entries, entries[1:]):
             last_day = following.day if following else today
-            if not standing.is_overdue(last_day):
+            if not entry.is_overdue(last_day):
                 continue
-            overdue.append(standing)
+            overdue.append(entry)
             if following is None or not following.is_overdue(last_day):
                 yield self._build_lapse(overdue, following, last_day)
                 overdue = []
 
-    def apply(self, standing: Standing, state: DocumentState, day: date) -> DocumentState:
-        """A state that was stored at the time, with what the standing says of that day in place of its own facts."""
-        decided = standing.phase.state
-        confirmation = standing.confirmation
-        needs_changes = self._needs_changes(standing, day)
+    def apply(self, entry: StatusEntry, state: DocumentState, day: date) -> DocumentState:
+        """A state that was stored at the time, with what the entry says of that day in place of its own facts."""
+        decided = entry.phase.state
+        confirmation = entry.confirmation
+        needs_changes = self._needs_changes(entry, day)
         return replace(
             state,
             approval_state=decided.approval_state,
@@ -75,7 +75,7 @@ class Reckoning:
             review_interval=decided.review_interval,
             first_review_on=decided.first_review_on,
             first_due_on=decided.first_due_on,
-            next_due_on=standing.due_on if confirmation else None,
+            next_due_on=entry.due_on if confirmation else None,
             owner=decided.owner,
             doc_class=decided.doc_class,
             reviewed_at=confirmation.made_at if confirmation else None,
@@ -91,7 +91,7 @@ class Reckoning:
             return status_by_due_date(after.due_on, lapse.last_day)
         return self.apply(after, after.phase.state, lapse.last_day).status(after.due_on, lapse.last_day)
 
-    def _follow_phases_and_reviews(self) -> Iterator[Standing]:
+    def _follow_phases_and_reviews(self) -> Iterator[StatusEntry]:
         steps: list[tuple[tuple[datetime, int, int], Phase | PastReview]] = []
         for review in self.reviews:
             # A date may lie a little ahead of its import, and counts from then.
@@ -107,16 +107,16 @@ class Reckoning:
         for (moment, _, _), step in steps:
             if isinstance(step, Phase):
                 phase = step
-                yield self._build_standing(_to_day(moment), phase, confirmation, None)
+                yield self._build_entry(_to_day(moment), phase, confirmation, None)
             else:
                 if step.confirms and (confirmation is None or step.made_at >= confirmation.made_at):
                     confirmation = step
                 day = step.day if moment is step.made_at else _to_day(moment)
-                yield self._build_standing(day, phase, confirmation, step)
+                yield self._build_entry(day, phase, confirmation, step)
 
-    def _build_standing(
+    def _build_entry(
         self, day: date, phase: Phase, confirmation: PastReview | None, review: PastReview | None
-    ) -> Standing:
+    ) -> StatusEntry:
         if not phase.state.approval_state:
             phase = self._with_hindsight(phase, confirmation)
 
@@ -128,7 +128,7 @@ class Reckoning:
         else:
             given_day = self._find_given_due_date(phase, confirmation) if self.has_given_due_dates else None
             due_on = given_day or add_interval(confirmation.day, phase.policy.interval(state))
-        return Standing(day, phase, confirmation, due_on, review)
+        return StatusEntry(day, phase, confirmation, due_on, review)
 
     def _find_given_due_date(self, phase: Phase, confirmation: PastReview) -> date | None:
         """A due date that came with a review holds from when the review was made."""
@@ -157,7 +157,7 @@ class Reckoning:
             state = replace(state, approval_state="approved")
         return replace(phase, state=state)
 
-    def _build_lapse(self, overdue: list[Standing], after: Standing | None, last_day: date) -> Lapse:
+    def _build_lapse(self, overdue: list[StatusEntry], after: StatusEntry | None, last_day: date) -> Lapse:
         first = overdue[0]
         assert first.due_on is not None
         first_day = max(first.day, first.due_on + timedelta(days=1))
@@ -166,21 +166,21 @@ class Reckoning:
         known_at = first.confirmation.recorded_at if first.confirmation else self.first_tracked.start
         return Lapse(first_day, last_day, overdue, after, is_reconstructed=first_day <= _to_day(known_at))
 
-    def _needs_changes(self, standing: Standing, day: date) -> bool:
+    def _needs_changes(self, entry: StatusEntry, day: date) -> bool:
         """As Attest had it then, unless reviews that were imported later say otherwise."""
-        confirmed_at = standing.confirmation.made_at if standing.confirmation else LONG_AGO
+        confirmed_at = entry.confirmation.made_at if entry.confirmation else LONG_AGO
         if self._has_imported_request(confirmed_at, day):
             return True
 
-        state = standing.phase.state
+        state = entry.phase.state
         if not state.needs_changes:
             return False
-        if standing.phase.start == LONG_AGO:
+        if entry.phase.start == LONG_AGO:
             return state.reviewed_at is None or state.reviewed_at <= confirmed_at
 
-        confirmation = standing.confirmation
+        confirmation = entry.confirmation
         is_answer_on_its_way = confirmation is not None and _to_day(confirmation.recorded_at) > day
-        return not (is_answer_on_its_way and confirmed_at > self._find_latest_request(standing))
+        return not (is_answer_on_its_way and confirmed_at > self._find_latest_request(entry))
 
     def _has_imported_request(self, confirmed_at: datetime, day: date) -> bool:
         """An imported “needs changes” opens no task, so it counts only for the time until a later confirmation."""
@@ -192,18 +192,18 @@ class Reckoning:
             if review.day <= day
         )
 
-    def _find_latest_request(self, last: Standing) -> datetime:
-        """When changes were last asked for, in a review or by a source, up to that standing."""
+    def _find_latest_request(self, last: StatusEntry) -> datetime:
+        """When changes were last asked for, in a review or by a source, up to that entry."""
         asked_at = LONG_AGO
         needed_changes = False
-        for standing in self.standings:
-            review = standing.review
+        for entry in self.entries:
+            review = entry.review
             if review and review.event.outcome == "needs_changes" and not review.is_imported and not review.withdrawn:
                 asked_at = review.made_at
-            elif standing.phase.state.needs_changes and not needed_changes:
-                asked_at = standing.phase.start
-            needed_changes = standing.phase.state.needs_changes
-            if standing is last:
+            elif entry.phase.state.needs_changes and not needed_changes:
+                asked_at = entry.phase.start
+            needed_changes = entry.phase.state.needs_changes
+            if entry is last:
                 break
         return asked_at
 

@@ -17,11 +17,11 @@ from msgspec import Struct
 from attest.core.clock import clock
 from attest.core.errors import Forbidden, Refused
 from attest.documents import former_ids, queue
-from attest.documents.briefings import build_briefing
 from attest.documents.models import Document, DocumentQuerySet, Review
 from attest.documents.outcomes import ALLOWED_BY_EMAIL_LINK
 from attest.documents.summaries import label_change
 from attest.documents.views import buttons
+from attest.documents.views.review_context import build_review_context
 from attest.history.events import Actor
 from attest.history.log import head
 
@@ -65,10 +65,10 @@ class Round(Struct, frozen=True, kw_only=True):
         return f"{self.address}&{urlencode(place | query)}"
 
 
-class Standing(Struct, frozen=True):
-    """Where a document stands in a round."""
+class RoundItem(Struct, frozen=True):
+    """A document in a round, with the reader's answer if they have given one."""
 
-    item: queue.QueueItem
+    queue_item: queue.QueueItem
     url: str
     own_review: Review | None
     change_label: str
@@ -146,7 +146,7 @@ def _render(
     context["as_of"] = head().length  # before any flag is read
     last = review_round.find(request.GET.get("last", ""))
     if last is not None:
-        context["last"] = _build_standing(review_round, last)
+        context["last"] = _build_round_item(review_round, last)
 
     status = refusal.status if refusal else HTTPStatus.OK
     if document is None:
@@ -161,8 +161,8 @@ def _describe_step(review_round: Round, document: Document) -> dict[str, Any]:
     return {
         "document": document,
         "shows_form": not document.retired and not needs_sign_in,
-        "briefing": build_briefing(document, review_round.reader, today),
-        "standing": _build_standing(review_round, document),
+        "review_context": build_review_context(document, review_round.reader, today),
+        "round_item": _build_round_item(review_round, document),
         "position": review_round.find_position(document.public_id),
         "is_waiting": document.public_id in review_round.waiting_ids,
         "next_document": review_round.find(next_id or ""),
@@ -178,13 +178,13 @@ def _describe_end(review_round: Round) -> dict[str, Any]:
     listed = []
     if review_round.by_link:
         documents = {document.public_id: document for document in review_round.reachable.select_related("last_review")}
-        listed = [_build_standing(review_round, documents[public_id]) for public_id in review_round.ids]
+        listed = [_build_round_item(review_round, documents[public_id]) for public_id in review_round.ids]
     return {"listed": listed, "restart_url": review_round.build_url(review_round.find_next_id())}
 
 
-def _build_standing(review_round: Round, document: Document) -> Standing:
-    return Standing(
-        item=queue.build_item(document, clock().today),
+def _build_round_item(review_round: Round, document: Document) -> RoundItem:
+    return RoundItem(
+        queue_item=queue.build_item(document, clock().today),
         url=review_round.build_url(document.public_id),
         own_review=find_own_review(document, review_round.reader, review_round.started_at),
         change_label=label_change(document),

@@ -15,7 +15,7 @@ from msgspec.structs import astuple
 from attest.documents.models import DocumentQuerySet
 
 
-class Tally(Struct):
+class StatusCounts(Struct):
     """Each document in force is current, waiting, or overdue in one of three ways."""
 
     drafts: int = 0
@@ -52,17 +52,19 @@ class Tally(Struct):
                 self.overdue_changes += past_due
 
 
-def tally_by(field: Literal["owner", "doc_class"], documents: DocumentQuerySet, today: date) -> dict[Any, Tally]:
+def count_statuses_by(
+    field: Literal["owner", "doc_class"], documents: DocumentQuerySet, today: date
+) -> dict[Any, StatusCounts]:
     """One pass over an index that is in this order already: 5 ms for 60,000 documents, where a join takes 35."""
     rows = documents.tracked().values_list(field, "base_status")
     rows = rows.annotate(count=Count("*"), past_due=Count("due_on", filter=Q(due_on__lt=today)))
 
-    tallies: dict[Any, Tally] = defaultdict(Tally)
+    counts_by_group: dict[Any, StatusCounts] = defaultdict(StatusCounts)
     for key, base_status, count, past_due in rows:
-        tallies[key].add(base_status, count, past_due)
-    return dict(tallies)
+        counts_by_group[key].add(base_status, count, past_due)
+    return dict(counts_by_group)
 
 
-def add_up(tallies: Iterable[Tally]) -> Tally:
-    columns = zip(*map(astuple, tallies), strict=True)
-    return Tally(*map(sum, columns))
+def add_up(counts_by_group: Iterable[StatusCounts]) -> StatusCounts:
+    columns = zip(*map(astuple, counts_by_group), strict=True)
+    return StatusCounts(*map(sum, columns))

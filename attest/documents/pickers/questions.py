@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from attest.accounts.models import Person
 from attest.core.errors import Refused
-from attest.documents.choosing.directory import Directory
+from attest.documents.pickers.directory import Directory
 
 ANSWER_PREFIX = "answer-"
 TAKE_ALL = f"{ANSWER_PREFIX}all"
@@ -60,19 +60,19 @@ class SuggestingInputs(SuggestingInput):
         return "\n".join(data.getlist(name)) if isinstance(data, MultiValueDict) else data.get(name, "")
 
 
-class ChosenField(forms.CharField):
-    """It belongs in a `ChoosingForm`."""
+class PickerField(forms.CharField):
+    """It belongs in a `PickerForm`."""
 
     def identify(self, text: str, directory: Directory) -> str | Question:
         """Returns what the text stands for, or what to ask about it. Refuses a text that can stand for nothing."""
         raise NotImplementedError
 
-    def choose(self, text: str, form: "ChoosingForm") -> Any:
+    def choose(self, text: str, form: "PickerForm") -> Any:
         """Returns the field's cleaned value."""
         return form.choose(self, text) if text else ""
 
 
-class ChoosingForm(forms.Form):
+class PickerForm(forms.Form):
     """Not valid while it has an open question. `{{ form }}` shows them, and so does `forms/questions.html`."""
 
     def __init__(self, *args: Any, viewer: Person | None, **kwargs: Any) -> None:
@@ -83,7 +83,7 @@ class ChoosingForm(forms.Form):
 
     def clean(self) -> dict[str, Any] | None:
         for name, field in self.fields.items():
-            if not isinstance(field, ChosenField) or name not in self.cleaned_data:
+            if not isinstance(field, PickerField) or name not in self.cleaned_data:
                 continue
             if self.cleaned_data[name] and name not in self.changed_data:
                 continue  # it is as the form offered it
@@ -96,7 +96,7 @@ class ChoosingForm(forms.Form):
             self.add_error(None, "Nothing has been changed yet. Answer below, or correct what you typed.")
         return self.cleaned_data
 
-    def choose(self, field: ChosenField, text: str) -> str:
+    def choose(self, field: PickerField, text: str) -> str:
         """Returns what the text stands for, or an empty string while a question about it is open."""
         found = self.questions.get(text) or field.identify(text, self.directory)
         if isinstance(found, str):

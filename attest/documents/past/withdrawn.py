@@ -6,8 +6,8 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from attest.core.clock import clock
+from attest.documents.past.reviews import PastReview, merge_repeats
 from attest.documents.review_log import undo_reviews
-from attest.documents.standing.reviews import PastReview, merge_repeats
 from attest.documents.state import DocumentState
 
 

@@ -7,16 +7,16 @@ from django.utils.text import Truncator
 from attest.core.clock import clock
 from attest.core.errors import Refused
 from attest.documents import permissions
-from attest.documents.choosing.directory import MAX_SIMILAR, MAX_SUGGESTIONS, Directory
-from attest.documents.choosing.questions import ChoosingForm, ChosenField, Question, SuggestingInputs
 from attest.documents.lookup import find_document
 from attest.documents.models import Document, DocumentQuerySet
+from attest.documents.pickers.directory import MAX_SIMILAR, MAX_SUGGESTIONS, Directory
+from attest.documents.pickers.questions import PickerField, PickerForm, Question, SuggestingInputs
 from attest.documents.search import Search, find_matches
 
 MAX_TITLE_LENGTH = 120
 
 
-class SuccessorsField(ChosenField):
+class SuccessorsField(PickerField):
     """Titles, ids or URLs. It asks before it takes a document that a reader should not be sent to."""
 
     widget = SuggestingInputs("documents", {"placeholder": "A title, an id or a URL"})
@@ -25,7 +25,7 @@ class SuccessorsField(ChosenField):
     def __init__(self, **options: Any) -> None:
         super().__init__(required=False, **options)
 
-    def choose(self, text: str, form: ChoosingForm) -> str:
+    def choose(self, text: str, form: PickerForm) -> str:
         """Returns their ids, one to a line."""
         return "\n".join(form.choose(self, line.strip()) for line in text.splitlines() if line.strip())
 

@@ -4,9 +4,9 @@ from datetime import date
 
 from msgspec import Struct
 
-from attest.documents import approvals, passages, permissions, queue, remarks
-from attest.documents.change_requests import ChangeRequest, find_open_requests
+from attest.documents import approvals, feedback, passages, permissions, queue
 from attest.documents.changes import Change, ChangeDetails, Passage
+from attest.documents.feedback import ChangeRequest
 from attest.documents.models import Document, Flag
 from attest.documents.summaries import Summary, summarise
 from attest.history.events import Actor, Event
@@ -31,7 +31,7 @@ class ListedEdit(Struct, frozen=True):
     message: str
 
 
-class Briefing(Struct, frozen=True, kw_only=True):
+class ReviewContext(Struct, frozen=True, kw_only=True):
     item: queue.QueueItem
     summary: Summary
     details: ChangeDetails | None
@@ -46,11 +46,11 @@ class Briefing(Struct, frozen=True, kw_only=True):
     requests: list[ChangeRequest]
 
 
-def build_briefing(document: Document, reader: Actor, today: date) -> Briefing:
+def build_review_context(document: Document, reader: Actor, today: date) -> ReviewContext:
     """It may hold the document's text, so a page that shows it must not be cached."""
     summary = summarise(document, reader.email)
     details = passages.load(document, reader) if summary.change else None
-    return Briefing(
+    return ReviewContext(
         item=queue.build_item(document, today),
         summary=summary,
         details=details,
@@ -60,9 +60,9 @@ def build_briefing(document: Document, reader: Actor, today: date) -> Briefing:
         source_may_show=document.source_records.filter(source__show_changes=True).exists(),
         reader_is_admin=permissions.is_admin(reader),
         reader_is_submitter=approvals.is_submitter(reader.email, document),
-        flags=remarks.find_open_flags([document]).get(document.pk, []),
-        objections=remarks.find_objections([document]).get(document.pk, []),
-        requests=find_open_requests([document]).get(document.pk, []),
+        flags=feedback.find_open_flags([document]).get(document.pk, []),
+        objections=feedback.find_objections([document]).get(document.pk, []),
+        requests=feedback.find_open_requests([document]).get(document.pk, []),
     )
 
 

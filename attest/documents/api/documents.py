@@ -16,7 +16,7 @@ from attest.core import api, openapi
 from attest.core.clock import clock
 from attest.documents import permissions, revisions
 from attest.documents.actions import reviews
-from attest.documents.details import DetailedDocument, describe_for
+from attest.documents.api.schemas import DetailedDocument, describe_for
 from attest.documents.outcomes import Outcome
 from attest.documents.search import Search, find_matches, next_page, take_page, with_owner_resolved
 

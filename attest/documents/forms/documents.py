@@ -5,13 +5,13 @@ from django import forms
 from attest.core.forms import RemembersShownForm
 from attest.core.template_tags import words
 from attest.documents import search
-from attest.documents.choosing.owner_fields import OwnerField
-from attest.documents.choosing.questions import ChoosingForm, SuggestingInput
-from attest.documents.choosing.successor_field import SuccessorsField
 from attest.documents.filters import TRAIT_LABELS
 from attest.documents.limits import MAX_COMMENT_LENGTH, MAX_DOCUMENTS
 from attest.documents.models import Document
 from attest.documents.outcomes import OUTCOMES
+from attest.documents.pickers.owner_fields import OwnerField
+from attest.documents.pickers.questions import PickerForm, SuggestingInput
+from attest.documents.pickers.successor_field import SuccessorsField
 from scoring.facts import Status, VersionState
 
 OTHER_ACTIONS = ("snooze", "end_snooze", "not_mine", "flag", "track", "withdraw")
@@ -90,11 +90,11 @@ class ActionForm(forms.Form):
         return self.cleaned_data
 
 
-class NewOwnerForm(ChoosingForm):
+class NewOwnerForm(PickerForm):
     owner = OwnerField(label="Who should own it (optional)")
 
 
-class SuccessorsForm(ChoosingForm):
+class SuccessorsForm(PickerForm):
     successors = SuccessorsField(label="What replaces it (optional)")
 
     def __init__(self, *args: Any, retiring: Document, **options: Any) -> None:
@@ -109,7 +109,7 @@ class RoundForm(forms.Form):
     of = forms.IntegerField(min_value=0, max_value=MAX_DOCUMENTS)
 
 
-class DocumentForm(ChoosingForm):
+class DocumentForm(PickerForm):
     title = forms.CharField(required=False)
     url = forms.CharField(label="URL", required=False, help_text="Where people read it. Attest does not fetch it.")
     owner = OwnerField(help_text="A person, or a team such as #platform.")
