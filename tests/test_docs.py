@@ -35,7 +35,7 @@ def test_the_readme_works_as_shown(site):
 
 
 def test_the_operators_commands_work_as_shown(site):
-    printed = follow(site, "docs/reference/operating.md")
+    printed = follow(site, "docs/guides/operator.md")
 
     def metrics():
         text = httpx.get(f"{site.url}/metrics", headers={"Authorization": f"Bearer {printed}"}, timeout=60).text

@@ -1,4 +1,4 @@
-"""Backups and bundles that earlier versions wrote still open, whole.
+"""Databases, backups, bundles and packs that earlier versions wrote still open, whole.
 
 `record.py` shows how each folder in `earlier/` was made, and adds one for today's version. A folder is never written
 again: if a test here fails, mend the product, and add a migration instead of editing one. The signing keys and hashes
@@ -6,6 +6,7 @@ in these files are those of throwaway installations.
 """
 
 import json
+import lzma
 from datetime import date
 
 import pytest
@@ -13,10 +14,17 @@ from django.apps import apps
 
 from attest.core import schema
 from tests import make
-from tests.backups.record import AS_OF, EARLIER
+from tests.backups.record import AS_OF, EARLIER, SECRET_KEY
 from tests.evidence import attest, exported, members, rows
+from tests.services import Site
 
-pytestmark = pytest.mark.parametrize("folder", sorted(EARLIER.iterdir()), ids=lambda path: path.name)
+
+def versions_with(name):
+    """Version 0.1.0 had no pack, and tests/upgrade makes its databases with its own code."""
+    folders = sorted(path.parent for path in EARLIER.glob(f"*/{name}"))
+    assert folders
+    return pytest.mark.parametrize("folder", folders, ids=lambda path: path.name)
+
 
 # For each released table that is gone, the tables that hold its rows.
 SUCCESSORS = {
@@ -33,19 +41,41 @@ SUCCESSORS = {
 }
 
 
+@versions_with("bundle.zip")
 def test_its_bundles_verify(folder):
     against_first = ["--checkpoint", folder / "first.zip", "--key", folder / "first.zip"]
     assert "It is complete" in attest("verify", folder / "bundle.zip", *against_first).output
     assert "It is an extract" in attest("verify", folder / "extract.zip", *against_first).output
 
 
+@versions_with("pack.zip")
+def test_its_pack_verifies(folder):
+    assert "The pack holds" in attest("verify", folder / "pack.zip", "--checkpoint", folder / "first.zip").output
+
+
+@pytest.mark.slow
+@versions_with("attest.sqlite3.xz")
+def test_its_database_opens_whole(folder, tmp_path):
+    with Site(tmp_path, ATTEST_SECRET_KEY=SECRET_KEY) as site:
+        (tmp_path / "data").mkdir()
+        (tmp_path / "data/attest.sqlite3").write_bytes(lzma.decompress((folder / "attest.sqlite3.xz").read_bytes()))
+        site.run("migrate")
+        site.run("export", "history", "--output", tmp_path / "now.zip")
+        site.run("export", "register", "--as-of", AS_OF, "--output", tmp_path / "register.jsonl")
+
+    assert "It is complete" in attest("verify", tmp_path / "now.zip", "--checkpoint", folder / "bundle.zip").output
+    check_register_is_the_same(folder, read_rows(tmp_path / "register.jsonl"))
+
+
+@versions_with("backup.zip")
 @pytest.mark.django_db(transaction=True)
-def test_its_backup_restores_whole(folder, tmp_path):
+def test_its_backup_restores_whole(folder, tmp_path, settings):
+    settings.SECRET_KEY = SECRET_KEY
     assert "fails its check" not in attest("restore", folder / "backup.zip").stderr
 
     check_no_rows_are_lost(folder)
     check_history_goes_on(folder, tmp_path)
-    check_register_is_the_same(folder)
+    check_register_is_the_same(folder, rows("register", as_of=date.fromisoformat(AS_OF)))
     check_factors_replay(folder)
 
 
@@ -68,10 +98,12 @@ def check_history_goes_on(folder, tmp_path):
     attest("verify", tmp_path / "now.zip", "--checkpoint", folder / "bundle.zip")
 
 
-def check_register_is_the_same(folder):
-    earlier_rows = [json.loads(line) for line in (folder / "register.jsonl").read_bytes().splitlines()]
-    present_rows = rows("register", as_of=date.fromisoformat(AS_OF))
-    for earlier, present in zip(earlier_rows, present_rows, strict=True):
+def read_rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def check_register_is_the_same(folder, present_rows):
+    for earlier, present in zip(read_rows(folder / "register.jsonl"), present_rows, strict=True):
         assert earlier.items() <= present.items()
 
 
