@@ -6,6 +6,7 @@ from collections.abc import Container, Mapping
 from django.db import transaction
 from msgspec.structs import replace
 
+from attest.core.plurals import join_first
 from attest.documents import storage
 from attest.documents.actions.ids import change_ids
 from attest.documents.models import Document
@@ -37,9 +38,8 @@ def rename_records(new_ids: Mapping[str, str], listed: Mapping[str, Record], sum
         record_ids = {public_id: new_ids[old_id] for public_id, old_id in former_ids.items()}
         give_up_keys(write, record_ids, listed, former_ids)
 
-    examples = ", ".join(f"{old_id!r} is now {new_ids[old_id]!r}" for old_id in sorted(new_ids)[:MAX_NAMED])
-    others = f", and {len(new_ids) - MAX_NAMED:,} more" if len(new_ids) > MAX_NAMED else ""
-    summary.notes.append(f"Documents keep their history under new ids: {examples}{others}.")
+    examples = [f"{old_id!r} is now {new_ids[old_id]!r}" for old_id in sorted(new_ids)]
+    summary.notes.append(f"Documents keep their history under new ids: {join_first(examples, MAX_NAMED)}.")
 
 
 def keep_possible(new_ids: Mapping[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from attest.documents.changes import Change
 from attest.imports import comparing, passages
 from attest.imports.comparing import compare_texts
-from attest.imports.readers.words import read_html, read_markdown
+from attest.imports.readers.words import TextReader, read_markdown
 from tests.repositories import words
 
 
@@ -157,5 +157,7 @@ RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_the_words_are_those_of_the_rendered_page(source):
-    rendered = read_html(RENDERER.render(source))
+    reader = TextReader()
+    reader.read_html(RENDERER.render(source))
+    rendered = reader.finish()
     assert read_markdown(source).list_words() == rendered.list_words()

@@ -11,15 +11,14 @@ from msgspec.structs import replace
 
 from attest.core.errors import Refused
 from attest.imports.checkout.page_checks import Faults
-from attest.imports.readers.git import run_git
+from attest.imports.readers.decoding import replace_undecodable
+from attest.imports.readers.git import FILE_MODES, SUBMODULE_MODE, is_shallow_clone, quote_git, run_git
 from attest.imports.readers.page_paths import is_page
 from attest.imports.records import Listing, Problem
 
 # `-l0` lifts the limit on the number of renames.
 DIFF_OPTIONS = ("--raw", "-z", "--no-abbrev", "--relative", "--find-renames", "-l0", "--ignore-submodules=none")
-FILE_MODES = ("100644", "100755")
-SUBMODULE_MODE = "160000"
-DEEPEN = "This clone is shallow: run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
+SHALLOW_HINT = "This clone is shallow: run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
 
 
 class EarlierPage(Struct, frozen=True):
@@ -50,7 +49,7 @@ def find_changes(folder: Path, ref: str) -> Changes:
     try:
         _add_changes(changes, folder, prefix="", base=base)
     except CalledProcessError as error:
-        raise Refused(f"Git cannot compare {folder} with {ref!r}: {_quote_git(error)}", "since") from None
+        raise Refused(f"Git cannot compare {folder} with {ref!r}: {quote_git(error)}", "since") from None
     return changes
 
 
@@ -65,7 +64,7 @@ def rebuild_earlier_folder(folder: Path, page_paths: Sequence[str], changes: Cha
         try:
             content = run_git(earlier.repository, "cat-file", "blob", earlier.blob)
         except CalledProcessError as error:
-            raise Refused(f"Git cannot read {path!r} as it was: {_quote_git(error)}", "since") from None
+            raise Refused(f"Git cannot read {path!r} as it was: {quote_git(error)}", "since") from None
         (destination / path).parent.mkdir(parents=True, exist_ok=True)
         (destination / path).write_bytes(os.fsencode(content))
 
@@ -82,7 +81,7 @@ def add_former_ids(listing: Listing, source: str, changes: Changes) -> Listing:
 def keep_faults_of_changes(faults: Faults, earlier_faults: Faults, listing: Listing, changes: Changes) -> Faults:
     """Keep those in changed pages, and those that another page did not have before, such as a deleted successor."""
     # A problem shows a name that is not UTF-8 with question marks.
-    changed_paths = {path.encode(errors="replace").decode() for path in changes.paths}
+    changed_paths = {replace_undecodable(path) for path in changes.paths}
     page_paths = {page.path for page in listing.records}
     new_problems = set(faults.problems) - set(earlier_faults.problems)
 
@@ -97,21 +96,21 @@ def _find_merge_base(folder: Path, ref: str) -> str:
         raise Refused(f"--since takes a branch, a tag or a commit, such as origin/main, not {ref!r}.", "since")
 
     try:
-        is_shallow = run_git(folder, "rev-parse", "--is-shallow-repository").strip() == "true"
+        is_shallow = is_shallow_clone(folder)
     except OSError as error:
         raise Refused(f"--since needs Git, which cannot be run: {error.strerror}.", "since") from None
     except CalledProcessError as error:
-        raise Refused(f"--since needs a Git checkout. Of {folder}, Git says: {_quote_git(error)}", "since") from None
+        raise Refused(f"--since needs a Git checkout. Of {folder}, Git says: {quote_git(error)}", "since") from None
 
     commit = _find_commit(folder, ref)
     if not commit:
-        hint = DEEPEN if is_shallow else "A branch that was only fetched has a name such as origin/main."
+        hint = SHALLOW_HINT if is_shallow else "A branch that was only fetched has a name such as origin/main."
         raise Refused(f"Git knows no commit {ref!r} in {folder}. {hint}", "since")
 
     try:
         return run_git(folder, "merge-base", commit, "HEAD").strip()
     except CalledProcessError:
-        hint = DEEPEN if is_shallow else "Name the branch that this one started from."
+        hint = SHALLOW_HINT if is_shallow else "Name the branch that this one started from."
         raise Refused(f"Git finds no commit that {ref!r} and HEAD share. {hint}", "since") from None
 
 
@@ -165,8 +164,3 @@ def _parse_diff(diff: str) -> Iterator[DiffEntry]:
         old_path = next(tokens)
         new_path = next(tokens) if status.startswith("R") else old_path
         yield DiffEntry(old_mode, new_mode, old_object, old_path, new_path)
-
-
-def _quote_git(error: CalledProcessError) -> str:
-    message = os.fsdecode(error.stderr or b"").removeprefix("fatal: ")
-    return " ".join(message.split())

@@ -56,7 +56,7 @@ config_option = click.option(
 date_order_option = click.option(
     "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read dates such as 03/04/2026."
 )
-encoding_option = click.option("--encoding", help="The pages', unless it is UTF-8, UTF-16 or Windows-1252.")
+encoding_option = click.option("--encoding", help="The pages' encoding, unless it is UTF-8, UTF-16 or Windows-1252.")
 
 
 @click.command()
@@ -119,7 +119,8 @@ def check(
 
     # One line of attest.toml settles a key on all pages, so the first page stands for them.
     unsettled = set(listing.unsettled)
-    repeats = set([problem for problem in faults.invalid if problem in unsettled][1:])
+    unsettled_faults = [problem for problem in faults.invalid if problem in unsettled]
+    repeats = set(unsettled_faults[1:])
     faults = faults.filter(lambda problem: problem not in repeats)
     _print_problems(faults.problems, path, output_format)
     for note in listing.notes:

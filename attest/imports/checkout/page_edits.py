@@ -19,8 +19,8 @@ from attest.imports.readers.cells import format_cell
 from attest.imports.readers.config import NO_CONFIG, Config
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.decoding import decode
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.page_parts import split_page
 from attest.imports.readers.values import parse_field
 

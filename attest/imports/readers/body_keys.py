@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from attest.imports.readers import decision_records
 from attest.imports.readers.cells import Cell, normalize_words
 from attest.imports.readers.config import Config
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.markup.blocks import Block
-from attest.imports.readers.page_keys import find_field, find_mapped_field
+from attest.imports.readers.page_keys import REFERENCE_FIELDS, Key, find_field, find_mapped_field
 from attest.imports.readers.state_phrases import find_state, list_references, reduce_state, remove_decoration
+from attest.imports.readers.values import DATE_FIELDS
 
 MAX_LINE_LENGTH = 1_000
 # What a page's visible text may give. Any other label, such as “Name” or “Layout”, is likely to be about its subject.
@@ -19,9 +19,9 @@ TEXT_FIELDS = {
     *("approval_state", "superseded_by", "replaces", "owner", "document_id", "updated_at"),
     *("reviewed_at", "reviewed_by", "review_interval", "next_review_on"),
 }
-KEY_WORDS = re.compile(r"status|\breview|verified|stale|owner|super[sc]ede|replace[sd]|\blast[ _-]|document[ _-]id")
+LIKELY_KEY = re.compile(r"status|\breview|verified|stale|owner|super[sc]ede|replace[sd]|\blast[ _-]|document[ _-]id")
 # Labels that show their neighbours to be about the page.
-COMPANION = re.compile(r"\b(?:date|created|authors?|deciders|sponsor|approv\w+|review\w*|verified|modified|updated)\b")
+ABOUT_PAGE = re.compile(r"\b(?:date|created|authors?|deciders|sponsor|approv\w+|review\w*|verified|modified|updated)\b")
 # Nobody says these of a service or a feature.
 DOCUMENT_STATES = ("draft", "proposed", "accepted", "approved", "superseded")
 # Sections that go on with what is said below the title.
@@ -41,7 +41,7 @@ FRESHNESS_PAIR = re.compile(r"""(?P<name>\w+)\s*:\s*(?:(?P<quote>['"])(?P<quoted
 def may_name_a_key(text: str, config: Config) -> bool:
     """A quick test, which errs towards yes."""
     text = text.lower()
-    if KEY_WORDS.search(text):
+    if LIKELY_KEY.search(text):
         return True
     letters = normalize_words(text).replace(" ", "") if config.keys else ""
     return any(name in letters for name in config.keys)
@@ -59,7 +59,7 @@ def find_body_keys(blocks: Sequence[Block], path: str, title: str, body: str, co
     first_heading = next((block.text for block in blocks if block.kind == "heading"), "")
     is_record = decision_records.is_decision_record(path, title or first_heading, body)
     labels = [label for block in header for label in _read_labels(block, config)]
-    text_keys = list(_judge_labels(labels, is_record, config))
+    text_keys = list(_convert_labels(labels, is_record, config))
     text_keys += decision_records.read_status_section(blocks, is_record, config)
     text_keys += _read_footer(blocks, config)
     return keys + sorted(text_keys, key=lambda key: key.is_doubtful)
@@ -101,7 +101,7 @@ def _read_freshness(comment: Block) -> Iterator[Key]:
 def _read_attribute(block: Block, config: Config) -> Key:
     field = find_field(block.name, config)
     value = " ".join(block.text[:MAX_LINE_LENGTH].split())
-    if field in ("superseded_by", "replaces"):
+    if field in REFERENCE_FIELDS:
         return Key(block.name, value, block.line, "markup")
     return Key(block.name, _reduce_value(field, value, config), block.line, "markup")
 
@@ -124,12 +124,12 @@ def _pair_cells(rows: Sequence[Sequence[str]], config: Config) -> list[tuple[str
     """A table may have its labels in the first of two columns, or above its only row."""
     cells = [[_clean(cell) for cell in row] for row in rows]
     if len(cells) == 2:
-        labels = [cell for cell in cells[0] if find_field(cell, config) or COMPANION.search(cell.lower())]
+        labels = [cell for cell in cells[0] if find_field(cell, config) or ABOUT_PAGE.search(cell.lower())]
         if len(labels) > 1:
             return [(name.rstrip(": "), value) for name, value in zip(cells[0], cells[1], strict=False)]
 
     pairs = [(row[0].rstrip(": "), row[1]) for row in cells if len(row) == 2]
-    if not pairs or any(_dates_the_page(name, value) for name, value in pairs):
+    if not pairs or any(_is_date_of_page(name, value) for name, value in pairs):
         return pairs
 
     # The first row may hold the columns' headings, as in “Status | Meaning”.
@@ -138,11 +138,11 @@ def _pair_cells(rows: Sequence[Sequence[str]], config: Config) -> list[tuple[str
     return pairs if is_pair else pairs[1:]
 
 
-def _judge_labels(labels: list[Key], is_record: bool, config: Config) -> Iterator[Key]:
+def _convert_labels(labels: list[Key], is_record: bool, config: Config) -> Iterator[Key]:
     """A label that may be about the page's subject, as “Owner” is in a list of roles, is doubtful."""
     names = [label.name.lower() for label in labels]
     has_author = not {"author", "authors", "deciders"}.isdisjoint(names)
-    is_about_page = is_record or has_author or any(_dates_the_page(label.name, label.value) for label in labels)
+    is_about_page = is_record or has_author or any(_is_date_of_page(label.name, label.value) for label in labels)
 
     for label in labels:
         field = find_field(label.name, config)
@@ -157,9 +157,9 @@ def _judge_labels(labels: list[Key], is_record: bool, config: Config) -> Iterato
             is_known = find_state(str(key.value), config) is not None
             is_of_documents = str(key.value).lower().startswith(DOCUMENT_STATES)
             is_sure = is_record or (is_known and (is_about_page or is_of_documents))
-        elif field in ("owner", "superseded_by", "replaces"):
+        elif field in ("owner", *REFERENCE_FIELDS):
             is_sure = is_about_page or (field == "owner" and ADDRESS_OR_HANDLE.search(text) is not None)
-        elif field in ("reviewed_at", "next_review_on", "updated_at"):
+        elif field in DATE_FIELDS:
             is_sure = _has_digit(key.value)
         else:
             is_sure = True
@@ -180,17 +180,17 @@ def _read_footer(blocks: Sequence[Block], config: Config) -> list[Key]:
     labels = [label for label in _read_labels(blocks[-1], config) if label.name not in earlier_names]
     if not any(find_field(label.name, config) in ("reviewed_at", "next_review_on") for label in labels):
         return []
-    return list(_judge_labels(labels, is_record=False, config=config))
+    return list(_convert_labels(labels, is_record=False, config=config))
 
 
 def _reduce_value(field: str | None, text: str, config: Config) -> Cell:
     if field == "approval_state":
         return reduce_state(remove_decoration(text), config)
-    if field in ("superseded_by", "replaces"):
+    if field in REFERENCE_FIELDS:
         return list_references(text) or ""
 
     text = LINK.sub(lambda link: link[2] or link[1], text)
-    if field in ("reviewed_at", "next_review_on", "updated_at"):
+    if field in DATE_FIELDS:
         match = DATE_AND_REMARK.fullmatch(text)
         return match["date"] if match else text
     return text
@@ -200,8 +200,8 @@ def _clean(text: str) -> str:
     return " ".join(remove_decoration(text[:MAX_LINE_LENGTH]).removesuffix("\\").split())
 
 
-def _dates_the_page(name: str, value: Cell) -> bool:
-    return COMPANION.search(name.lower()) is not None and _has_digit(value)
+def _is_date_of_page(name: str, value: Cell) -> bool:
+    return ABOUT_PAGE.search(name.lower()) is not None and _has_digit(value)
 
 
 def _has_digit(value: Cell) -> bool:

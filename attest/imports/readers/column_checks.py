@@ -6,7 +6,7 @@ from collections.abc import Container
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.core.plurals import count_of
+from attest.core.plurals import count_of, join_first
 from attest.imports.readers import columns
 from attest.imports.readers.cells import Cell, format_cell
 from attest.imports.readers.columns import LABELS, ColumnMapping
@@ -45,8 +45,7 @@ def check_columns(
     ignored = _find_ignored_columns(table, mapping, options, understood_headers)
     if ignored:
         names = [_name_column(table, index) for index in ignored]
-        more = f", and {len(names) - MAX_NAMED:,} more" if names[MAX_NAMED:] else ""
-        report.notes.append(f"Ignored columns: {', '.join(names[:MAX_NAMED])}{more}.")
+        report.notes.append(f"Ignored columns: {join_first(names, MAX_NAMED)}.")
 
     unexplained: dict[str, Counter[Cell]] = {}
     for index in ignored[: columns.MAX_COLUMNS_SEARCHED]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from attest.imports.readers.config import Config
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.markup.blocks import MAX_SEARCHED_LENGTH, Block
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.page_paths import remove_suffixes
 from attest.imports.readers.state_phrases import find_state, list_predecessors, reduce_state, remove_decoration
 
@@ -34,10 +34,13 @@ def is_decision_record(path: str, title: str, body: str) -> bool:
     if RECORD_PATH.search(path) or RECORD_TITLE.match(title):
         return True
 
-    signs = [sign.search(body, 0, MAX_SEARCHED_LENGTH) for sign in (DECISION_HEADING, CONTEXT_HEADING, DATE_LINE)]
-    signs.append(NUMBERED_NAME.search(path) or NUMBERED_TITLE.match(title))
-    has_decision, has_context, has_date, has_number = map(bool, signs)
-    return (has_decision and (has_context or has_date or has_number)) or (has_number and (has_context or has_date))
+    opening = body[:MAX_SEARCHED_LENGTH]
+    signs = [
+        DECISION_HEADING.search(opening),
+        CONTEXT_HEADING.search(opening) or DATE_LINE.search(opening),
+        NUMBERED_NAME.search(path) or NUMBERED_TITLE.match(title),
+    ]
+    return sum(map(bool, signs)) >= 2
 
 
 def is_template(path: str) -> bool:
@@ -67,7 +70,8 @@ def read_status_section(blocks: Sequence[Block], is_record: bool, config: Config
         line, text = lines[0]
         states[reduce_state(text, config)] = line
     if states:
-        keys.append(Key(name, _choose_state(list(states), config), min(states.values()), "text", not is_record))
+        state = _choose_state(list(states), config)
+        keys.append(Key(name, state, min(states.values()), "text", is_doubtful=not is_record))
     return keys
 
 

@@ -44,7 +44,7 @@ def _detect_and_decode(data: bytes, remedies: Remedies) -> Decoded:
 
     matches = charset_normalizer.from_bytes(data, threshold=100, cp_isolation=CANDIDATES, preemptive_behaviour=False)
 
-    # Bytes are not valid Unicode by chance, however odd the text looks. Almost any are valid Windows-1252.
+    # Not `best()`, which takes odd-looking Unicode for Windows-1252. Bytes are not valid Unicode by chance.
     for match in matches:
         if match.encoding != WINDOWS_1252:
             return Decoded(str(match), match.encoding)
@@ -53,3 +53,8 @@ def _detect_and_decode(data: bytes, remedies: Remedies) -> Decoded:
             return Decoded(str(match), match.encoding)
 
     raise Refused(f"The file is not text in UTF-8, UTF-16 or Windows-1252. {remedies.encoding}", "encoding")
+
+
+def replace_undecodable(text: str) -> str:
+    """A file's name or an old commit may hold bytes that are not UTF-8, which no database would store."""
+    return text.encode(errors="replace").decode()

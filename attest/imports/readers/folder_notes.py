@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from attest.core.plurals import count_of
 from attest.imports.readers.addresses.claims import ADDRESS_KEYS
-from attest.imports.readers.cells import Cell, format_cell
+from attest.imports.readers.cells import Cell
 from attest.imports.readers.config import FILE_NAME, IGNORE, Config, format_line, normalize_name
 from attest.imports.readers.folder_scan import SYMBOLIC_LINK, FolderScan
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.page_keys import (
     AMBIGUOUS_NAMES,
     PAGE_FIELDS,
+    Key,
     find_field,
     find_mapped_field,
-    spell_name,
+    normalize_key_name,
 )
 from attest.imports.readers.pages import Page
 from attest.imports.readers.unused import describe_unused, is_date
@@ -57,13 +57,13 @@ def describe_keys(pages: Sequence[Page], unsettled: Sequence[Problem], options: 
     notes = []
     problems_by_name = defaultdict(list)
     for problem in unsettled:
-        problems_by_name[spell_name(problem.field)].append(problem)
+        problems_by_name[normalize_key_name(problem.field)].append(problem)
     for first, *others in problems_by_name.values():
         count = count_of(len(others) + 1, "page")
         notes.append(f"Not used: “{first.field}” ({count}, such as “{first.value}”). {first.message}")
 
     notes += describe_unused(_collect_unused_cells(pages, config), "page", options.remedies)
-    return notes + _describe_idle_mappings(pages, config)
+    return notes + _describe_unused_mappings(pages, config)
 
 
 def find_unsettled_dates(pages: Sequence[Page], config: Config) -> list[Problem]:
@@ -77,7 +77,7 @@ def find_unsettled_dates(pages: Sequence[Page], config: Config) -> list[Problem]
                     f"This may be the last review or the next. Under [keys] in {FILE_NAME}, add "
                     f'{format_line(key.name, "reviewed_at")}, or "next_review_on", or "{IGNORE}".'
                 )
-                problems.append(Problem(message, page.path, key.line, key.name, format_cell(key.value)[:200]))
+                problems.append(key.problem(page.path, message))
     return problems
 
 
@@ -88,7 +88,7 @@ def _count_kind(kind: str, count: int) -> str:
 
 
 def _is_unsettled(key: Key, config: Config) -> bool:
-    name = spell_name(key.name)
+    name = normalize_key_name(key.name)
     if name not in AMBIGUOUS_NAMES or find_mapped_field(key.name, config) or not isinstance(key.value, str):
         return False
     return is_date(key.value) or (name == "reviewdate" and any(map(str.isdigit, key.value)))
@@ -110,7 +110,7 @@ def _collect_unused_cells(pages: Sequence[Page], config: Config) -> dict[str, Co
             continue
         if find_field(typed_name, config):
             keys = [key for key in keys if key.is_doubtful]
-        if spell_name(typed_name) in AMBIGUOUS_NAMES:
+        if normalize_key_name(typed_name) in AMBIGUOUS_NAMES:
             keys = [key for key in keys if not _is_unsettled(key, config)]
         cells_by_name[typed_name] = Counter(key.value for key in keys)
     return cells_by_name
@@ -120,14 +120,16 @@ def _is_within_used_key(name: str, config: Config) -> bool:
     return "." in name and find_field(name.partition(".")[0], config) is not None
 
 
-def _describe_idle_mappings(pages: Sequence[Page], config: Config) -> list[str]:
+def _describe_unused_mappings(pages: Sequence[Page], config: Config) -> list[str]:
     """A line of `[keys]` that does nothing may hold a typo."""
     if not config.keys:
         return []
 
-    names = {
-        spelling for page in pages for name, key in page.all_keys.items() for spelling in (name, spell_name(key.name))
-    }
+    names = set()
+    for page in pages:
+        for name, key in page.all_keys.items():
+            names |= {name, normalize_key_name(key.name)}
+
     notes = []
     missing = [f"“{typed_name}”" for name, typed_name in config.typed_keys.items() if name not in names]
     if missing:

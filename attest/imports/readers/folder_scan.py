@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from attest.imports.readers.config import FILE_NAME, Config
+from attest.imports.readers.decoding import replace_undecodable
 from attest.imports.readers.page_paths import is_page
 from attest.imports.records import Problem
 
@@ -33,7 +34,7 @@ def scan_folder(folder: Path, config: Config) -> FolderScan:
             entries = list(os.scandir(folder / prefix))
         except OSError as error:
             if not config.excludes(prefix):
-                path = _make_printable(prefix.rstrip("/") or ".")
+                path = replace_undecodable(prefix.rstrip("/") or ".")
                 scan.problems.append(Problem(f"The folder cannot be read: {error.strerror}.", path))
             continue
 
@@ -48,7 +49,7 @@ def scan_folder(folder: Path, config: Config) -> FolderScan:
 
 
 def _add_file(scan: FolderScan, entry: os.DirEntry[str], path: str, config: Config) -> None:
-    printable_path = _make_printable(path)
+    printable_path = replace_undecodable(path)
     if config.excludes(path):
         scan.excluded.append(printable_path)
     elif entry.is_symlink():
@@ -60,7 +61,3 @@ def _add_file(scan: FolderScan, entry: os.DirEntry[str], path: str, config: Conf
         scan.paths.append(path)
     else:
         scan.problems.append(Problem("The file's name is not UTF-8.", printable_path))
-
-
-def _make_printable(path: str) -> str:
-    return path.encode(errors="replace").decode()

@@ -12,14 +12,13 @@ from attest.imports.readers import folder_notes
 from attest.imports.readers.addresses.address_book import AddressBook
 from attest.imports.readers.addresses.claims import states_address
 from attest.imports.readers.addresses.site import Site
-from attest.imports.readers.cells import Cell, format_cell
+from attest.imports.readers.cells import Cell
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.folder_scan import scan_folder
 from attest.imports.readers.folder_settings.inheritance import Inheritance
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.history.folders import FolderHistory
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import find_field
+from attest.imports.readers.page_keys import REFERENCE_FIELDS, Key, find_field
 from attest.imports.readers.page_paths import remove_suffixes
 from attest.imports.readers.page_references import PageIndex
 from attest.imports.readers.pages import Page, read_page
@@ -35,7 +34,6 @@ from attest.imports.records import VALUE_FIELDS, Listing, Problem, Record
 from attest.imports.texts import NO_MEMORY, SourceMemory
 
 CHECKSUM_LENGTH = 12
-REFERENCE_FIELDS = ("superseded_by", "replaces")
 # A run without Git, a base URL or a default owner takes back nothing that an earlier run gave.
 RUN_DEPENDENT_FIELDS = ("updated_at", "url", "aliases", "repository_link", "default_owner")
 
@@ -59,12 +57,11 @@ def list_pages(
     folder: Path,
     source: str,
     options: ReadOptions,
-    base_url: str = "",
     encoding: str | None = None,
     copy_of: Path | None = None,
 ) -> Listing:
     """List a folder's pages as they are now. A copy of a folder's pages inherits from the files around the original."""
-    return FolderReader(folder, source, options, base_url, encoding, copy_of=copy_of).build_listing()
+    return FolderReader(folder, source, options, base_url="", encoding=encoding, copy_of=copy_of).build_listing()
 
 
 class FolderReader:
@@ -137,7 +134,7 @@ class FolderReader:
                 values |= self._parse_key(page, field, key)
                 convert_next_review(values, self.options)
             except Refused as error:
-                self.problems.append(_describe_key(page, key, str(error)))
+                self.problems.append(key.problem(page.path, str(error)))
                 unknown_fields.extend(get_affected_fields(field))
 
         is_draft = values.pop("draft", "").lower() in ("true", "yes")
@@ -196,12 +193,8 @@ class FolderReader:
             elif key.place == "text":
                 self.loose_references.append(Problem("", page.path, key.line, key.name, reference))
             else:
-                self.problems.append(_describe_key(page, key, f"There is no page {reference[:200]!r} in this folder."))
+                self.problems.append(key.problem(page.path, f"There is no page {reference[:200]!r} in this folder."))
         return tuple(dict.fromkeys(ids))
-
-
-def _describe_key(page: Page, key: Key, message: str) -> Problem:
-    return Problem(message, page.path, key.line, key.name, format_cell(key.value)[:200])
 
 
 def _choose_date_orders(pages: list[Page], options: ReadOptions) -> dict[str, DateOrder | None]:

@@ -3,13 +3,14 @@
 import re
 import tomllib
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 import yaml
 from msgspec import Struct
 
 from attest.core.errors import Refused
 from attest.imports.readers.cells import Cell, to_cell
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.yaml_limits import Loader, is_within_limits
 
 MAX_BYTES = 256 * 1024
@@ -40,27 +41,24 @@ MERGE_CONFLICT = re.compile(r"^<{7}", re.MULTILINE)
 MAX_BAD_ENTRIES = 10
 
 
-class Key(Struct, frozen=True):
-    """Outside front matter, a key is in the page's markup, as an attribute or a comment is, or in its visible text."""
-
-    name: str
-    value: Cell
-    line: int
-    place: Literal["front_matter", "markup", "text"] = "front_matter"
-    is_doubtful: bool = False  # it may not be about the page, so it is read only if `attest.toml` names it
-
-
 class InvalidFrontMatter(Refused):
     def __init__(self, message: str, line: int = 1) -> None:
         super().__init__(message)
         self.line = line
-        self.key_name = ""  # of the entry that was left out for it
+
+
+class BadEntry(Struct, frozen=True):
+    """An entry that is invalid on its own, and was left out."""
+
+    key_name: str
+    message: str
+    line: int
 
 
 class FrontMatter(Struct, frozen=True):
     keys: list[Key]  # in the order written; one within a mapping is named like `review.date`
     body: str
-    faults: list[InvalidFrontMatter] = []  # in the entries that were left out
+    bad_entries: list[BadEntry] = []
     unfenced_length: int = 0  # of front matter with no opening fence, which a page's version takes for its body
 
 
@@ -91,10 +89,10 @@ def split_front_matter(text: str) -> FrontMatter:
         if str(error) == TOO_LARGE or MERGE_CONFLICT.search(matter):
             raise
         remove_bad_entries = _remove_bad_yaml if fence == YAML_FENCE else _remove_bad_toml
-        rest, faults = remove_bad_entries(matter, first_line)
-        if not faults:
+        rest, bad_entries = remove_bad_entries(matter, first_line)
+        if not bad_entries:
             raise
-        return FrontMatter(parse(rest, first_line), body, faults)
+        return FrontMatter(parse(rest, first_line), body, bad_entries)
 
 
 def read_unfenced(text: str) -> FrontMatter:
@@ -118,21 +116,20 @@ def _mend_yaml(matter: str) -> str:
     return BARE_HANDLE.sub(r'\1"\2"', matter)
 
 
-def _remove_bad_yaml(matter: str, first_line: int) -> tuple[str, list[InvalidFrontMatter]]:
+def _remove_bad_yaml(matter: str, first_line: int) -> tuple[str, list[BadEntry]]:
     """Put empty lines in the place of each top-level entry that is invalid on its own."""
     entries = []
-    faults = []
+    bad_entries = []
     line = first_line
     for entry in YAML_ENTRY_START.split(_mend_yaml(matter)):
         fault = _check_yaml_entry(entry, line)
         line += entry.count("\n")
         entries.append("\n" * entry.count("\n") if fault else entry)
         if fault:
-            fault.key_name = entry.partition(":")[0]
-            faults.append(fault)
-        if len(faults) > MAX_BAD_ENTRIES:
+            bad_entries.append(BadEntry(entry.partition(":")[0], str(fault), fault.line))
+        if len(bad_entries) > MAX_BAD_ENTRIES:
             return matter, []
-    return "".join(entries), faults
+    return "".join(entries), bad_entries
 
 
 def _check_yaml_entry(entry: str, first_line: int) -> InvalidFrontMatter | None:
@@ -150,21 +147,21 @@ def _check_yaml_entry(entry: str, first_line: int) -> InvalidFrontMatter | None:
     return None
 
 
-def _remove_bad_toml(matter: str, first_line: int) -> tuple[str, list[InvalidFrontMatter]]:
+def _remove_bad_toml(matter: str, first_line: int) -> tuple[str, list[BadEntry]]:
     """Put an empty line in the place of each that sets a key, and at which the parser stops."""
     lines = matter.split("\n")
-    faults: list[InvalidFrontMatter] = []
-    while len(faults) <= MAX_BAD_ENTRIES:
+    bad_entries: list[BadEntry] = []
+    while len(bad_entries) <= MAX_BAD_ENTRIES:
         try:
             _load_toml("\n".join(lines), first_line)
         except InvalidFrontMatter as fault:
-            if "at line" not in str(fault.__context__) or not KEY_AND_VALUE.match(lines[fault.line - first_line]):
+            index = fault.line - first_line
+            if "at line" not in str(fault.__context__) or not KEY_AND_VALUE.match(lines[index]):
                 break
-            fault.key_name = lines[fault.line - first_line].partition("=")[0]
-            lines[fault.line - first_line] = ""
-            faults.append(fault)
+            bad_entries.append(BadEntry(lines[index].partition("=")[0], str(fault), fault.line))
+            lines[index] = ""
         else:
-            return "\n".join(lines), faults
+            return "\n".join(lines), bad_entries
     return matter, []
 
 
@@ -227,7 +224,7 @@ def _explain_yaml_error(error: yaml.YAMLError, matter: str, first_line: int) -> 
     return InvalidFrontMatter(f"The front matter is not valid YAML at {excerpt!r}. {hint}", first_line + line_index)
 
 
-def _convert_yaml_value(name: str, node: Any, matter: str) -> Cell:
+def _convert_yaml_value(name: str, node: yaml.Node, matter: str) -> Cell:
     """Return a key's value as a cell. A title is always the text that was typed, even “null” or “[Draft]”."""
     if isinstance(node, yaml.ScalarNode):
         is_null = not node.style and node.value in ("~", "null")

@@ -4,11 +4,25 @@ import os
 import subprocess
 from pathlib import Path
 
+FILE_MODES = ("100644", "100755")
+SUBMODULE_MODE = "160000"
+MAX_MESSAGE_LENGTH = 1_000
+
 
 def run_git(folder: Path, *arguments: str) -> str:
     """Return what Git prints. Raises `OSError` if it is not installed, and `CalledProcessError` if it fails."""
     result = subprocess.run(["git", *arguments], cwd=folder, env=_build_environment(), capture_output=True, check=True)
     return os.fsdecode(result.stdout)
+
+
+def is_shallow_clone(folder: Path) -> bool:
+    return run_git(folder, "rev-parse", "--is-shallow-repository").strip() == "true"
+
+
+def quote_git(error: subprocess.CalledProcessError) -> str:
+    """Return Git's own explanation, on one line."""
+    message = error.stderr.decode(errors="replace").removeprefix("fatal: ")
+    return " ".join(message.split())[:MAX_MESSAGE_LENGTH]
 
 
 class BlobReader:

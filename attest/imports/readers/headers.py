@@ -10,7 +10,7 @@ from msgspec import Struct
 from attest.core.errors import Refused
 from attest.imports.readers import columns
 from attest.imports.readers.config import Config
-from attest.imports.readers.tables import TOP_ROWS, RawRow, Table
+from attest.imports.readers.tables import TOP_ROWS, RawRow, Table, count_filled
 
 # What a row of data holds and a header does not: a number, a date, a code such as HR-12, an address or a URL.
 VALUE = re.compile(r"[^a-z]*\d[^a-z]*|\d\d?\W[A-Za-z]{3,9}\W\d{2,4}|\S+@\S+|\w+://\S+")
@@ -37,9 +37,9 @@ def find_header(rows: Sequence[Sequence[str]], header_row: int | None, config: C
     top_rows = [[cell.strip() for cell in row] for row in rows[: max(TOP_ROWS, header_row or 0)]]
     if header_row is not None:
         is_there = 1 <= header_row <= len(top_rows)
-        return _judge_row(top_rows, header_row, config) if is_there else Header(header_row, [])
+        return _score_row(top_rows, header_row, config) if is_there else Header(header_row, [])
 
-    candidates = [_judge_row(top_rows, row, config) for row in range(1, len(top_rows) + 1) if any(top_rows[row - 1])]
+    candidates = [_score_row(top_rows, row, config) for row in range(1, len(top_rows) + 1) if any(top_rows[row - 1])]
     return max(candidates, key=lambda header: header.score, default=Header(0, []))
 
 
@@ -52,7 +52,7 @@ def start_table(name: str, rows: Sequence[Sequence[str]], header: Header) -> Tab
     return Table(name, header.headings, header_row=header.row, top_rows=top_rows)
 
 
-def _judge_row(rows: Sequence[list[str]], row: int, config: Config) -> Header:
+def _score_row(rows: Sequence[list[str]], row: int, config: Config) -> Header:
     cells = rows[row - 1]
     mapping = columns.guess_mapping(cells, config)
     has_key = "id" in mapping or "url" in mapping
@@ -83,9 +83,5 @@ def _is_title_block(cells: list[str], known_columns: set[int]) -> bool:
 
 def _is_narrow(cells: list[str], rows_below: Sequence[list[str]], mapping: columns.ColumnMapping) -> bool:
     """Tell whether a row with one known heading leaves most of the columns below it without any."""
-    widths = [_count_filled(row) for row in rows_below if any(row)]
-    return len(mapping) == 1 and bool(widths) and 2 * _count_filled(cells) < median_low(widths)
-
-
-def _count_filled(cells: list[str]) -> int:
-    return len(cells) - cells.count("")
+    widths = [count_filled(row) for row in rows_below if any(row)]
+    return len(mapping) == 1 and bool(widths) and 2 * count_filled(cells) < median_low(widths)

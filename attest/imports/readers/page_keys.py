@@ -1,16 +1,18 @@
-"""Which of a page's keys gives which field."""
+"""A page's keys, and which of them gives which field."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from attest.core.errors import Refused
-from attest.imports.readers.cells import format_cell
+from attest.imports.readers.cells import Cell, format_cell
 from attest.imports.readers.config import NAMES_CACHED, Config, normalize_name
 from attest.imports.readers.dates import AmbiguousDate, parse_date
-from attest.imports.readers.front_matter import Key
+from attest.imports.records import Problem
 from scoring import intervals
 
 # The keys that may give each field. The first that a page has wins. Case and separators make no difference.
@@ -49,21 +51,36 @@ RANKS = {name: rank for rank, name in enumerate(FIELDS_BY_NAME, start=1)}
 # The last review on some sites, and the next on others.
 AMBIGUOUS_NAMES = {"reviewdate", "review"}
 PAGE_FIELDS = {*KEY_NAMES, "delegates"}
+# These name other pages.
+REFERENCE_FIELDS = ("superseded_by", "replaces")
+
+
+class Key(Struct, frozen=True):
+    """Outside front matter, a key is in the page's markup, as an attribute or a comment is, or in its visible text."""
+
+    name: str
+    value: Cell
+    line: int
+    place: Literal["front_matter", "markup", "text"] = "front_matter"
+    is_doubtful: bool = False  # it may not be about the page, so it is read only if `attest.toml` names it
+
+    def problem(self, path: str, message: str) -> Problem:
+        return Problem(message, path, self.line, self.name, format_cell(self.value)[:200])
 
 
 @lru_cache(NAMES_CACHED)
-def spell_name(name: str) -> str:
+def normalize_key_name(name: str) -> str:
     """Antora and Jekyll put `page-` before an AsciiDoc attribute's name."""
     return normalize_name(name.removeprefix("page-"))
 
 
 def find_mapped_field(name: str, config: Config) -> str | None:
-    return config.find_field(name) or config.keys.get(spell_name(name))
+    return config.find_field(name) or config.keys.get(normalize_key_name(name))
 
 
 def find_field(name: str, config: Config) -> str | None:
     """A field, `IGNORE`, or None for a name that means nothing to Attest."""
-    return find_mapped_field(name, config) or FIELDS_BY_NAME.get(spell_name(name))
+    return find_mapped_field(name, config) or FIELDS_BY_NAME.get(normalize_key_name(name))
 
 
 def assign_keys_to_fields(keys: Iterable[Key], config: Config) -> dict[str, Key]:
@@ -76,14 +93,14 @@ def assign_keys_to_fields(keys: Iterable[Key], config: Config) -> dict[str, Key]
         if field is None or field not in PAGE_FIELDS:
             continue
 
-        if field == "next_review_on" and spell_name(key.name) == "staleafter" and _is_interval(key):
+        if field == "next_review_on" and normalize_key_name(key.name) == "staleafter" and _is_interval(key):
             field = "review_interval"
         if mapped_field in ("reviewed_at", "updated_at"):
             key = _choose_latest_date(key)
-        if mapped_field == "owner" and spell_name(key.name) in ("author", "authors"):
+        if mapped_field == "owner" and normalize_key_name(key.name) in ("author", "authors"):
             key = _split_authors(key)
 
-        rank = (key.place != "front_matter", 0 if mapped_field else RANKS[spell_name(key.name)])
+        rank = (key.place != "front_matter", 0 if mapped_field else RANKS[normalize_key_name(key.name)])
         if field not in chosen or rank < ranks[field]:
             chosen[field] = key
             ranks[field] = rank
@@ -91,7 +108,7 @@ def assign_keys_to_fields(keys: Iterable[Key], config: Config) -> dict[str, Key]
 
 
 def _find_usual_field(key: Key) -> str | None:
-    name = spell_name(key.name)
+    name = normalize_key_name(key.name)
     if key.is_doubtful or (name == "name" and (key.place != "front_matter" or not isinstance(key.value, str))):
         return None
     return FIELDS_BY_NAME.get(name)

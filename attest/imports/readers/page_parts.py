@@ -10,10 +10,10 @@ from attest.core.errors import Refused
 from attest.imports.readers import front_matter
 from attest.imports.readers.body_keys import find_body_keys, may_name_a_key
 from attest.imports.readers.config import Config
-from attest.imports.readers.front_matter import FrontMatter, InvalidFrontMatter, Key
+from attest.imports.readers.front_matter import BadEntry, FrontMatter
 from attest.imports.readers.markup import asciidoc, markdown
 from attest.imports.readers.markup.blocks import Block
-from attest.imports.readers.page_keys import assign_keys_to_fields
+from attest.imports.readers.page_keys import Key, assign_keys_to_fields
 from attest.imports.readers.page_paths import find_language
 from attest.imports.readers.words import Text, read_markdown
 
@@ -27,7 +27,7 @@ class PageParts(Struct, frozen=True):
     keys: list[Key]  # front matter's first
     body: str
     heading: str
-    faults: list[InvalidFrontMatter]  # in front matter of which the rest was read
+    bad_entries: list[BadEntry]  # in front matter of which the rest was read
 
 
 def split_page(path: str, text: str, config: Config) -> PageParts:
@@ -44,7 +44,7 @@ def split_page(path: str, text: str, config: Config) -> PageParts:
         heading = next((block.text for block in blocks if block.kind == "heading"), "")
 
     body_keys = find_body_keys(blocks, path, heading, content, config)
-    return PageParts(matter.keys + body_keys, matter.body, heading, matter.faults)
+    return PageParts(matter.keys + body_keys, matter.body, heading, matter.bad_entries)
 
 
 def find_body(path: str, text: str) -> str:

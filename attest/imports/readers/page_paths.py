@@ -5,6 +5,8 @@ import re
 PAGE_SUFFIX = re.compile(
     r"\.(?:(?P<markdown>md|markdown|mdx)|(?P<rst>rst)|(?P<asciidoc>adoc|asciidoc))(?:\.erb)?$", re.IGNORECASE
 )
+# A page with one of these names stands for its folder.
+FOLDER_PAGE_NAMES = ("index", "_index", "readme")
 
 
 def is_page(path: str) -> bool:

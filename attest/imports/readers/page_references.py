@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from attest.imports.readers.page_paths import remove_suffixes
+from attest.imports.readers.page_paths import FOLDER_PAGE_NAMES, remove_suffixes
 
 NUMBERED_NAME = re.compile(r"(?:(?P<prefix>[a-z]{2,5})[-_ ]?)?0*(?P<number>\d{1,9})(?!\d)", re.IGNORECASE)
-FOLDER_PAGES = ("readme", "index", "_index")
 
 
 class PageIndex:
@@ -53,6 +52,6 @@ def _split_name(path: str) -> tuple[str, str]:
     """A record may have a folder to itself, which then has the number: “proposals/0007/README.md”."""
     folder, file_name = posixpath.split(path)
     parent, folder_name = posixpath.split(folder)
-    if remove_suffixes(file_name).lower() in FOLDER_PAGES and NUMBERED_NAME.match(folder_name):
+    if remove_suffixes(file_name).lower() in FOLDER_PAGE_NAMES and NUMBERED_NAME.match(folder_name):
         return parent, folder_name
     return folder, file_name

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from attest.core.errors import Refused
 from attest.imports.readers.config import NO_CONFIG, Config, normalize_name
 from attest.imports.readers.decoding import decode
-from attest.imports.readers.front_matter import InvalidFrontMatter, Key
-from attest.imports.readers.page_keys import assign_keys_to_fields
+from attest.imports.readers.front_matter import InvalidFrontMatter
+from attest.imports.readers.page_keys import Key, assign_keys_to_fields
 from attest.imports.readers.page_parts import split_page
 from attest.imports.records import Problem
 
@@ -65,8 +65,8 @@ def parse_page(path: str, text: str, config: Config = NO_CONFIG) -> Page:
         version=hash_body(parts.body),
         keys=keys,
         all_keys=all_keys,
-        bad_lines=tuple(Problem(str(fault), path, fault.line) for fault in parts.faults),
-        lost_names=tuple(normalize_name(fault.key_name) for fault in parts.faults),
+        bad_lines=tuple(Problem(entry.message, path, entry.line) for entry in parts.bad_entries),
+        lost_names=tuple(normalize_name(entry.key_name) for entry in parts.bad_entries),
     )
 
 

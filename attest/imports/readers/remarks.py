@@ -5,9 +5,10 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from attest.core.plurals import join_first
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.columns import ROWS_SAMPLED, ColumnMapping
-from attest.imports.readers.tables import Row, Table
+from attest.imports.readers.tables import Row, Table, count_filled
 
 MAX_REMARK_CELLS = 2
 MAX_NAMED = 5
@@ -35,7 +36,7 @@ def drop_remarks(table: Table, mapping: ColumnMapping) -> tuple[Table, list[str]
 def _find_remarks(table: Table, key: int) -> set[int]:
     """Return their positions among the rows. `key` is the column that identifies a document."""
     sparse = _find_sparse_rows(table)
-    alone = {position for position in sparse if _count_filled(table.rows[position]) == 1}
+    alone = {position for position in sparse if count_filled(table.rows[position]) == 1}
 
     remarks = {position for position in sparse if FOOTNOTE.match(_get_first_text(table.rows[position]))}
     remarks |= {position for position in alone if table.lines[position] in table.merged_lines}
@@ -83,19 +84,13 @@ def _list_traits(text: str) -> tuple[bool, ...]:
     return tuple(trait.search(text.strip()) is not None for trait in TRAITS)
 
 
-def _count_filled(row: Row) -> int:
-    return len(row) - row.count("")
-
-
 def _get_first_text(row: Row) -> str:
     return next((format_cell(cell).strip() for cell in row if cell), "")
 
 
 def _describe(table: Table, positions: list[int]) -> str:
     named = []
-    for position in positions[:MAX_NAMED]:
+    for position in positions:
         text = " ".join(_get_first_text(table.rows[position]).split())
         named.append(f"line {table.lines[position]} “{text[:MAX_TEXT_SHOWN]}”")
-
-    more = f", and {len(positions) - MAX_NAMED:,} more" if positions[MAX_NAMED:] else ""
-    return f"Left out as headings or remarks: {', '.join(named)}{more}."
+    return f"Left out as headings or remarks: {join_first(named, MAX_NAMED)}."

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from attest.core.plurals import join_first
 from attest.imports.readers.cells import normalize_words
 from attest.imports.records import Record
 
@@ -33,8 +34,7 @@ def choose_revisions(records: list[Record]) -> tuple[list[Record], list[str]]:
 
     if not descriptions:
         return records, []
-    more = f"; and {len(descriptions) - MAX_NAMED:,} more" if descriptions[MAX_NAMED:] else ""
-    return kept, [f"Of several revisions, the one in force is read: {'; '.join(descriptions[:MAX_NAMED])}{more}."]
+    return kept, [f"Of several revisions, the one in force is read: {join_first(descriptions, MAX_NAMED, '; ')}."]
 
 
 def _choose(revisions: list[Record]) -> Record | None:

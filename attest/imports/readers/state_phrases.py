@@ -66,7 +66,7 @@ def list_predecessors(phrase: str) -> tuple[str, ...]:
 
 
 def list_references(phrase: str) -> tuple[str, ...]:
-    """The links, addresses or numbers in the phrase's first sentence. None if it is about a part of a page."""
+    """The links, addresses or numbers in the phrase's first sentence. Empty if it is about a part of a page."""
     if _is_partial(phrase):
         return ()
     # What follows “see” or “because” is no successor. A link's own text may say anything.

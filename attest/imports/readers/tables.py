@@ -63,3 +63,7 @@ class Table(Struct, frozen=True):
 
     def get_distinct_cells(self, index: int) -> set[Cell | None]:
         return {row[index] for row in self.rows}
+
+
+def count_filled(row: Row) -> int:
+    return len(row) - row.count("")

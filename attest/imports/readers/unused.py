@@ -13,11 +13,11 @@ from attest.core.plurals import count_of
 from attest.imports.readers.cells import Cell, format_cell, normalize_words
 from attest.imports.readers.config import IGNORE, normalize_name
 from attest.imports.readers.dates import parse_date
-from attest.imports.readers.remedies import COMMAND_LINE, Remedies
+from attest.imports.readers.remedies import Remedies
 from attest.imports.readers.values import APPROVAL_STATES
 
 MAX_NAMED = 4
-VALUES_JUDGED = 20
+VALUES_SAMPLED = 20
 MAX_EXAMPLE_LENGTH = 40
 # The field that a name suggests for its dates. The first that fits counts.
 DATE_HINTS = {
@@ -25,7 +25,7 @@ DATE_HINTS = {
     "reviewed_at": re.compile("review|verif|check|approv|audit|confirm"),
     "updated_at": re.compile("modif|updat|edit|chang|revis"),
 }
-URGENCY = ("reviewed_at", "next_review_on", "approval_state", "owner", "updated_at", IGNORE)
+PRIORITY = ("reviewed_at", "next_review_on", "approval_state", "owner", "updated_at", IGNORE)
 OWNER_HINT = re.compile("owner|maintainer|steward|responsible|custodian|contact|^lead|^team|^authors?$")
 STATE_HINT = re.compile("status|^state$|lifecycle|^stage$")
 STATE_WORDS = {word for words in APPROVAL_STATES.values() for word in words.split(", ")}
@@ -48,9 +48,7 @@ class UnusedName(Struct, frozen=True):
         )
 
 
-def describe_unused(
-    cells_by_name: Mapping[str, Counter[Cell]], unit: str, remedies: Remedies = COMMAND_LINE
-) -> list[str]:
+def describe_unused(cells_by_name: Mapping[str, Counter[Cell]], unit: str, remedies: Remedies) -> list[str]:
     """A few notes, the likeliest to matter first. `unit` is what holds one cell: "page" or "row"."""
     found = find_unused(cells_by_name)
     notes = [unused.describe(unit, remedies) for unused in found[:MAX_NAMED]]
@@ -61,20 +59,21 @@ def describe_unused(
 
 
 def find_unused(cells_by_name: Mapping[str, Counter[Cell]]) -> list[UnusedName]:
-    found = [_judge(name, cells) for name, cells in cells_by_name.items() if cells]
-    return sorted(filter(None, found), key=lambda unused: (URGENCY.index(unused.field), -unused.count, unused.name))
+    found = [_classify(name, cells) for name, cells in cells_by_name.items() if cells]
+    return sorted(filter(None, found), key=lambda unused: (PRIORITY.index(unused.field), -unused.count, unused.name))
 
 
-def _judge(name: str, cells: Counter[Cell]) -> UnusedName | None:
-    texts = [format_cell(cell).strip() for cell, _ in cells.most_common(VALUES_JUDGED)]
+def _classify(name: str, cells: Counter[Cell]) -> UnusedName | None:
+    sample = [cell for cell, _ in cells.most_common(VALUES_SAMPLED)]
+    texts = [format_cell(cell).strip() for cell in sample]
     spelling = normalize_name(name)
 
     def most_are(fits: Callable[[str], object]) -> bool:
         return 2 * sum(bool(fits(text[:200])) for text in texts) > len(texts)
 
     # A list of revisions holds dates among other texts.
-    lists = [cell for cell, _ in cells.most_common(VALUES_JUDGED) if isinstance(cell, tuple)]
-    if most_are(is_date) or 2 * sum(any(map(is_date, cell[:5])) for cell in lists) > len(texts):
+    dated_lists = [cell for cell in sample if isinstance(cell, tuple) and any(map(is_date, cell[:5]))]
+    if most_are(is_date) or 2 * len(dated_lists) > len(sample):
         looks_like = "a date"
         field = next((field for field, hint in DATE_HINTS.items() if hint.search(spelling)), IGNORE)
     elif STATE_HINT.search(spelling) or most_are(lambda text: normalize_words(text) in STATE_WORDS):

@@ -91,12 +91,6 @@ def read_markdown(body: str) -> Text:
     return reader.finish()
 
 
-def read_html(html: str) -> Text:
-    reader = TextReader()
-    reader.read_html(html)
-    return reader.finish()
-
-
 class TextReader(HTMLParser):
     """Collects a `Text` from Markdown's tokens and from HTML, which a page may mix."""
 

@@ -31,7 +31,7 @@ READ_ERRORS = (
 )
 
 # The title of a sheet that accompanies a register. Its headings may well be more usual than the register's.
-ASIDE_TITLE = re.compile(
+SUPPORTING_TITLE = re.compile(
     r"\b(change ?log|changes|history|revisions|amendments|version control|document control|read ?me|instructions"
     r"|guidance|notes|cover|lookups?|legend|archived?|retired|obsolete|withdrawn|superseded|old|examples?)\b"
 )
@@ -102,8 +102,8 @@ def _find_sheet(name: str, titles: Collection[str], wanted: str) -> str:
 def _choose_sheet(sheets: dict[str, Sheet], config: Config) -> str:
     def rank(title: str) -> tuple[bool, bool, int]:
         header = find_header(sheets[title].rows, None, config)
-        is_aside = ASIDE_TITLE.search(normalize_words(title)) is not None
-        return (header.score.known_headings > 0 and not is_aside, header.has_key, header.score.known_headings)
+        is_supporting = SUPPORTING_TITLE.search(normalize_words(title)) is not None
+        return (header.score.known_headings > 0 and not is_supporting, header.has_key, header.score.known_headings)
 
     return max(sheets, key=rank)
 

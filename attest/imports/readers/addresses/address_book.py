@@ -32,7 +32,8 @@ class AddressBook:
 
         best_claimants = _find_best_claimants(claims_by_path)
         for path, claims in claims_by_path.items():
-            self._urls[path] = [site.build_url(address) for address in self._settle(path, claims, best_claimants)]
+            addresses = self._keep_won_addresses(path, claims, best_claimants)
+            self._urls[path] = [site.build_url(address) for address in addresses]
 
     def get_values(self, path: str) -> Values:
         urls = self._urls.get(path)
@@ -44,15 +45,15 @@ class AddressBook:
             notes.append(f"Other addresses that were not used: {len(self._unusable) - MAX_NOTES:,}.")
         return notes
 
-    def _settle(self, path: str, claims: list[Claim], best_claimants: dict[str, list[str]]) -> list[str]:
+    def _keep_won_addresses(self, path: str, claims: list[Claim], best_claimants: dict[str, list[str]]) -> list[str]:
         """The addresses that the page keeps. It is told of those that it has stated and lost."""
         addresses: dict[str, str] = {}
         for claim in claims:
-            spelling = _spell(claim.address)
-            claimants = best_claimants[spelling]
+            normalized = _normalize(claim.address)
+            claimants = best_claimants[normalized]
             # Two files that are built to one URL both keep it, and the import names that.
             if claimants == [path] or claim.rank == Rank.PATH_URL:
-                addresses.setdefault(spelling, claim.address)
+                addresses.setdefault(normalized, claim.address)
             elif claim.key:
                 rival = next(claimant for claimant in claimants if claimant != path)
                 outcome = "neither page" if len(claimants) > 1 else "that page, not this one"
@@ -67,16 +68,16 @@ def _find_best_claimants(claims_by_path: dict[str, list[Claim]]) -> dict[str, li
     claimants: defaultdict[str, list[str]] = defaultdict(list)
     for path, claims in claims_by_path.items():
         for claim in claims:
-            spelling = _spell(claim.address)
-            best_rank = best_ranks.setdefault(spelling, claim.rank)
+            normalized = _normalize(claim.address)
+            best_rank = best_ranks.setdefault(normalized, claim.rank)
             if claim.rank < best_rank:
-                best_ranks[spelling] = claim.rank
-                claimants[spelling] = [path]
-            elif claim.rank == best_rank and path not in claimants[spelling][-1:]:
-                claimants[spelling].append(path)
+                best_ranks[normalized] = claim.rank
+                claimants[normalized] = [path]
+            elif claim.rank == best_rank and path not in claimants[normalized][-1:]:
+                claimants[normalized].append(path)
     return claimants
 
 
-def _spell(address: str) -> str:
+def _normalize(address: str) -> str:
     """A final slash makes no difference when a document is looked up."""
     return address.rstrip("/")

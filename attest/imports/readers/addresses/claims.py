@@ -10,7 +10,7 @@ from attest.core.errors import Refused
 from attest.imports.readers.addresses.generators import guess_paths, list_plain_paths, split_path
 from attest.imports.readers.addresses.site import Site, quote_path
 from attest.imports.readers.config import Config
-from attest.imports.readers.front_matter import Key
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.pages import Page
 from attest.imports.records import Problem
 
@@ -114,8 +114,9 @@ class PageClaims:
                     self.claims.append(Claim(quote_path(posixpath.join(self._find_parent(), text)), Rank.GUESS + 1))
 
     def _claim_guesses(self) -> None:
-        keys = [*self._find_keys("id"), *(item for item in self._find_keys("url") if item[0] == "slug")]
-        names = [key.value for _, key in keys if isinstance(key.value, str) and PLAIN_NAME.fullmatch(key.value)]
+        keys = [key for _, key in self._find_keys("id")]
+        keys += [key for name, key in self._find_keys("url") if name == "slug"]
+        names = [key.value for key in keys if isinstance(key.value, str) and PLAIN_NAME.fullmatch(key.value)]
         for path, assumptions in guess_paths(self.path, names).items():
             if path not in self.plain_paths:
                 self.claims.append(Claim(quote_path(path), Rank.GUESS + assumptions))

@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from attest.imports.readers.page_paths import remove_suffixes
+from attest.imports.readers.page_paths import FOLDER_PAGE_NAMES, remove_suffixes
 
 INDEX_PAGE = re.compile(r"(^|/)_?index$")
-FOLDER_PAGE_NAMES = ("index", "_index", "readme")
 # Middleman names the built file in the source's name. Sphinx and Antora build `.html` unless told otherwise.
 BUILT_AS_HTML = re.compile(r"\.html\.|\.(?:rst|adoc|asciidoc)$", re.IGNORECASE)
 # Docusaurus leaves what looks like a date or a version: “2024-05-outage”, “7.0-notes”.
@@ -88,7 +87,7 @@ def guess_paths(page: PagePath, names: list[str]) -> dict[str, int]:
         if page.name.lower() == page.folder.rpartition("/")[2].lower():  # Docusaurus
             guesses[folder] = root_cost + 1
 
-    rewrites: list[Callable[[str], str]] = [_remove_number_prefixes, _spell_as_hugo]
+    rewrites: list[Callable[[str], str]] = [_remove_number_prefixes, _slugify_as_hugo]
     for rewrite in rewrites:
         for path, cost in list(guesses.items()):
             guesses.setdefault(rewrite(path), cost + 1)
@@ -99,5 +98,5 @@ def _remove_number_prefixes(path: str) -> str:
     return NUMBER_PREFIX.sub("", path)
 
 
-def _spell_as_hugo(path: str) -> str:
+def _slugify_as_hugo(path: str) -> str:
     return path.lower().replace(" ", "-")

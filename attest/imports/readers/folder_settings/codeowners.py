@@ -1,15 +1,16 @@
 """`CODEOWNERS`, in GitHub's form and in GitLab's, which adds sections, their default owners, and exclusions."""
 
 import re
+from os.path import lexists
 from pathlib import Path
 
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers.folder_settings.files import InvalidSettings, exists, read_text
+from attest.imports.readers.folder_settings.files import InvalidSettings, read_text
 from attest.imports.readers.folder_settings.globs import GlobSet
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.history.remotes import read_remote
+from attest.imports.readers.page_keys import Key
 
 # The first that exists counts. This keeps the order of both hosts.
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
@@ -65,7 +66,7 @@ class CodeOwners:
 
 
 def find_codeowners_file(root: Path) -> Path | None:
-    return next((root / place for place in PLACES if exists(root / place)), None)
+    return next((root / place for place in PLACES if lexists(root / place)), None)
 
 
 def _parse_rules(text: str) -> list[Rule]:
@@ -74,10 +75,12 @@ def _parse_rules(text: str) -> list[Rule]:
     default_owners: list[str] = []
     for line, typed in enumerate(text.split("\n"), start=1):
         content = COMMENT.sub("", typed).strip()
-        if heading := SECTION.fullmatch(content):
+        heading = SECTION.fullmatch(content)
+        rule = RULE.fullmatch(content)
+        if heading:
             section = heading["name"].lower()
             default_owners = _split_owners(heading["owners"] or "")
-        elif rule := RULE.fullmatch(content):
+        elif rule:
             rules.append(Rule(rule["pattern"], _split_owners(rule["owners"]) or default_owners, section, line))
     return rules
 

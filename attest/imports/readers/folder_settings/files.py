@@ -16,11 +16,6 @@ class InvalidSettings(Refused):
         self.line = line
 
 
-def exists(path: Path) -> bool:
-    """Unlike `Path.exists`, it counts a broken link, and does not raise if access is refused."""
-    return os.path.lexists(path)
-
-
 def read_text(file: Path, root: Path) -> str:
     real_file = Path(os.path.realpath(file))
     if not real_file.is_relative_to(root):

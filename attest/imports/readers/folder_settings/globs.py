@@ -41,8 +41,11 @@ def _translate(glob: str, braces: bool) -> str:
     depth = 0
     for token in TOKEN.findall(glob):
         if braces and (token == "{" or (depth and token in BRACES)):
-            depth += (token == "{") - (token == "}")
             parts.append(BRACES[token])
+            if token == "{":
+                depth += 1
+            elif token == "}":
+                depth -= 1
         else:
             parts.append(_translate_token(token))
     return "".join(parts)

@@ -13,9 +13,9 @@ from attest.imports.readers.cells import Cell, format_cell
 from attest.imports.readers.folder_settings import docfx
 from attest.imports.readers.folder_settings.codeowners import CodeOwners, find_codeowners_file
 from attest.imports.readers.folder_settings.docfx import Docfx
-from attest.imports.readers.folder_settings.files import InvalidSettings, exists
-from attest.imports.readers.front_matter import Key
+from attest.imports.readers.folder_settings.files import InvalidSettings
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.values import parse_field
 from attest.imports.records import Problem, Record
 
@@ -24,11 +24,11 @@ ROOT_MARKS = (".git", ".github", ".gitlab", docfx.FILE_NAME)
 T = TypeVar("T", Docfx, CodeOwners)
 
 
-class Unknown(Exception):
+class UnreadableSetting(Exception):
     """What a page inherits cannot be told. The reason is among the problems."""
 
 
-class Surroundings(Struct, frozen=True):
+class SettingsFiles(Struct, frozen=True):
     """The files that apply in one folder, and the folder's path from where each file's patterns start."""
 
     docfx_file: Path | None
@@ -44,7 +44,7 @@ class Inheritance:
         self.root = _find_root(self.folder)
         self.options = options
         self._problems: dict[Problem, None] = {}
-        self._surroundings: dict[str, Surroundings] = {}
+        self._files_by_folder: dict[str, SettingsFiles] = {}
         self._docfx_files: dict[Path, Docfx | None] = {}
         self._codeowners_files: dict[Path, CodeOwners | None] = {}
         self._values: dict[tuple[str, Cell], str] = {}
@@ -59,33 +59,33 @@ class Inheritance:
             return record
 
         folder, _, name = record.path.rpartition("/")
-        if folder not in self._surroundings:
-            self._surroundings[folder] = self._look_around(self.folder / folder)
-        around = self._surroundings[folder]
-        if around.docfx_file is None and around.codeowners_file is None:
+        if folder not in self._files_by_folder:
+            self._files_by_folder[folder] = self._find_files(self.folder / folder)
+        files = self._files_by_folder[folder]
+        if files.docfx_file is None and files.codeowners_file is None:
             return record
 
         if not record.review_interval and "review_interval" not in record.silent:
             try:
-                record = replace(record, review_interval=self._ask_docfx("review_interval", around, name))
-            except Unknown:
+                record = replace(record, review_interval=self._read_docfx("review_interval", files, name))
+            except UnreadableSetting:
                 record = replace(record, silent=(*record.silent, "review_interval"))
 
         if not record.owner:
             try:
-                owner = self._ask_docfx("owner", around, name) or self._ask_codeowners(around, name)
+                owner = self._read_docfx("owner", files, name) or self._read_codeowners(files, name)
                 record = replace(record, inherited_owner=owner)
-            except Unknown:
-                record = replace(
-                    record, silent=tuple(dict.fromkeys([*record.silent, "inherited_owner", "inherits_empty_team"]))
-                )
+            except UnreadableSetting:
+                silent = dict.fromkeys([*record.silent, "inherited_owner", "inherits_empty_team"])
+                record = replace(record, silent=tuple(silent))
         return record
 
-    def _look_around(self, folder: Path) -> Surroundings:
+    def _find_files(self, folder: Path) -> SettingsFiles:
         places = [folder, *folder.parents][: len(folder.parts) - len(self.root.parts) + 1]
-        project = next((place for place in places if exists(place / docfx.FILE_NAME)), None)
-        repository = next((place for place in places if exists(place / ".git")), self.root)  # It may be a submodule.
-        return Surroundings(
+        project = next((place for place in places if os.path.lexists(place / docfx.FILE_NAME)), None)
+        # The nearest may be a submodule.
+        repository = next((place for place in places if os.path.lexists(place / ".git")), self.root)
+        return SettingsFiles(
             docfx_file=project / docfx.FILE_NAME if project else None,
             docfx_prefix=_build_prefix(folder, project or folder),
             codeowners_file=find_codeowners_file(repository),
@@ -93,23 +93,23 @@ class Inheritance:
             repository_prefix=_build_prefix(folder, repository),
         )
 
-    def _ask_docfx(self, field: str, around: Surroundings, name: str) -> str:
-        file = around.docfx_file
+    def _read_docfx(self, field: str, files: SettingsFiles, name: str) -> str:
+        file = files.docfx_file
         if file is None:
             return ""
         settings = self._open(self._docfx_files, file, lambda: Docfx(file, self.root, self.options.config))
-        return self._parse(field, settings.find_key(field, around.docfx_prefix + name), file)
+        return self._parse(field, settings.find_key(field, files.docfx_prefix + name), file)
 
-    def _ask_codeowners(self, around: Surroundings, name: str) -> str:
-        file = around.codeowners_file
+    def _read_codeowners(self, files: SettingsFiles, name: str) -> str:
+        file = files.codeowners_file
         if file is None:
             return ""
-        rules = self._open(self._codeowners_files, file, lambda: CodeOwners(file, around.repository))
+        rules = self._open(self._codeowners_files, file, lambda: CodeOwners(file, files.repository))
         try:
-            key = rules.find_owner(around.repository_prefix + name)
+            key = rules.find_owner(files.repository_prefix + name)
         except InvalidSettings as error:
             self._report(str(error), error.file, error.line)
-            raise Unknown from None
+            raise UnreadableSetting from None
         return self._parse("owner", key, file)
 
     def _open(self, opened: dict[Path, T | None], file: Path, read: Callable[[], T]) -> T:
@@ -123,7 +123,7 @@ class Inheritance:
 
         settings = opened[file]
         if settings is None:
-            raise Unknown
+            raise UnreadableSetting
         return settings
 
     def _parse(self, field: str, key: Key | None, file: Path) -> str:
@@ -134,7 +134,7 @@ class Inheritance:
                 self._values[field, key.value] = parse_field(field, key.value, self.options)[field]
             except Refused as error:
                 self._report(str(error), file, key.line, key.name, format_cell(key.value)[:200])
-                raise Unknown from None
+                raise UnreadableSetting from None
         return self._values[field, key.value]
 
     def _report(self, message: str, file: Path, line: int, field: str = "", value: str = "") -> None:
@@ -143,10 +143,10 @@ class Inheritance:
 
 
 def _find_root(folder: Path) -> Path:
-    """Nothing above it is read."""
+    """Nothing above it is read. Unlike `Path.exists`, `lexists` does not raise if access is refused."""
     for mark in ROOT_MARKS:
         for place in (folder, *folder.parents):
-            if exists(place / mark):
+            if os.path.lexists(place / mark):
                 return place
     return folder
 

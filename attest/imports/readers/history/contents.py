@@ -10,8 +10,8 @@ from attest.core.errors import Refused
 from attest.imports.readers import pages
 from attest.imports.readers.config import Config
 from attest.imports.readers.decoding import decode
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.git import BlobReader
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.page_parts import find_body, read_words
 from attest.imports.readers.words import Text
 

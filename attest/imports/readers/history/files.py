@@ -29,7 +29,7 @@ class GitFile:
         return self.repository.trace(self.path)
 
     def build_stamp(self) -> str:
-        """Empty for a file that no commit has."""
+        """The record's `history_stamp`. Empty for a file that no commit has."""
         commit = self.repository.log.find_last_change(self.path)
         if commit is None or not commit.changes[self.path].new_blob:
             return ""
@@ -86,12 +86,14 @@ class GitFile:
             return None
         old, edits = start
 
-        commits = [edit.commit for edit in edits if edit.commit.committed_at]
         listed_edits = []
-        for commit in commits:
-            assert commit.committed_at
-            author = "" if commit.is_merge else commit.author_name
-            listed_edits.append(Edit(author, self.dates.options.local_date(commit.committed_at)))
+        subjects = []
+        for edit in edits:
+            commit = edit.commit
+            if commit.committed_at:
+                author = "" if commit.is_merge else commit.author_name
+                listed_edits.append(Edit(author, self.dates.options.local_date(commit.committed_at)))
+                subjects.append(commit.subject)
 
         latest = next(self.steps, None)
         if latest and self._get_version(latest) == change.to_version:
@@ -102,7 +104,7 @@ class GitFile:
             text = read_file()
             link = ""
         change = replace(change, edits=tuple(listed_edits), link=link)
-        messages = [commit.subject for commit in commits] if show_changes else None
+        messages = subjects if show_changes else None
         return compare_texts(self.contents.read_text(old.blob), text, change, messages=messages)
 
     def _list_own_steps(self) -> Iterator[Step]:

@@ -12,18 +12,22 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from attest.imports.progress import Reporter
-from attest.imports.readers.front_matter import Key
+from attest.imports.readers.git import quote_git
 from attest.imports.readers.history.files import GitFile
-from attest.imports.readers.history.identities import Claim, find_moves
+from attest.imports.readers.history.identities import Candidate, find_moves
 from attest.imports.readers.history.pages import FolderPage
 from attest.imports.readers.history.repository import Repository
 from attest.imports.readers.history.review_dates import ReviewDates
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.page_keys import Key
 from attest.imports.readers.pages import Page
 from attest.imports.records import VALUE_FIELDS, Listing, Record
 from attest.imports.texts import NOTHING_KNOWN, SourceMemory, examine
 
-NO_HISTORY = "so they have no time of last change, and it is not known which text their reviews saw"
+NO_HISTORY = (
+    "Git knows no history of these files, so they have no time of last change, "
+    "and it is not known which text their reviews saw."
+)
 
 
 class Location(NamedTuple):
@@ -61,7 +65,7 @@ class FolderHistory(ExitStack):
             git_file = self._open_file(page)
             if git_file is not None:
                 git_files[record.id] = git_file
-        moves = find_moves(self._collect_claims(git_files, memory), memory.pages)
+        moves = find_moves(self._collect_candidates(git_files, memory), memory.pages)
         displaced = {earlier_id: record_id for record_id, earlier_id in moves.items() if earlier_id in git_files}
 
         records = []
@@ -84,12 +88,13 @@ class FolderHistory(ExitStack):
                 config=self.options.config,
                 show_changes=memory.show_changes,
             )
-            records.append(_without_silence(history.complete_record()))
+            records.append(_unmark_known_fields(history.complete_record()))
             found = examine(history, record, known)
             if found is not None:
                 findings[record.id] = found
 
-        self._note_missing_history(records)
+        if records and not any(record.history_stamp for record in records):
+            self.notes.append(NO_HISTORY)
         records += self._list_pages_of_empty_submodules(memory)
         notes = [*listing.notes, *self.notes]
         return replace(listing, records=records, notes=notes, findings=findings, displaced=displaced)
@@ -122,8 +127,7 @@ class FolderHistory(ExitStack):
             self.notes.append(f"Git could not be run: {error.strerror}.")
             return None
         except subprocess.CalledProcessError as error:
-            reason = error.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
-            self.notes.append(f"Git could not read the history: {reason[:300]}")
+            self.notes.append(f"Git could not read the history: {quote_git(error)}")
             return None
 
         if repository.log.is_shallow:
@@ -133,11 +137,11 @@ class FolderHistory(ExitStack):
             )
         return ReviewDates(repository, self.parse_date, self.options)
 
-    def _collect_claims(self, git_files: dict[str, GitFile], memory: SourceMemory) -> dict[str, list[Claim]]:
+    def _collect_candidates(self, git_files: dict[str, GitFile], memory: SourceMemory) -> dict[str, list[Candidate]]:
         """The pages that have been at each id which the source gave before, where one of them has moved."""
-        claims: defaultdict[str, list[Claim]] = defaultdict(list)
+        candidates: defaultdict[str, list[Candidate]] = defaultdict(list)
         if not memory.pages:
-            return claims
+            return candidates
 
         for record_id, git_file in git_files.items():
             if git_file.build_stamp() == memory.pages.get(record_id, NOTHING_KNOWN).record.history_stamp:
@@ -145,20 +149,16 @@ class FolderHistory(ExitStack):
             for path in git_file.list_former_paths():
                 earlier_id = self._build_id(git_file.repository, path)
                 if earlier_id in memory.pages:
-                    claims[earlier_id].append(Claim(record_id, git_file, path))
+                    candidates[earlier_id].append(Candidate(record_id, git_file, path))
 
-        for earlier_id in claims.keys() & git_files.keys():
+        for earlier_id in candidates.keys() & git_files.keys():
             git_file = git_files[earlier_id]
-            claims[earlier_id].insert(0, Claim(earlier_id, git_file, git_file.path))
-        return claims
+            candidates[earlier_id].insert(0, Candidate(earlier_id, git_file, git_file.path))
+        return candidates
 
     def _build_id(self, repository: Repository, path: str) -> str:
         relative_path = os.path.relpath(repository.root / path, self.folder)
         return f"{self.source}/{Path(relative_path).as_posix()}"
-
-    def _note_missing_history(self, records: list[Record]) -> None:
-        if records and not any(record.history_stamp for record in records):
-            self.notes.append(f"Git knows no history of these files, {NO_HISTORY}.")
 
     def _list_pages_of_empty_submodules(self, memory: SourceMemory) -> list[Record]:
         """Pages of a submodule that is not checked out have not left. Nothing is known of them today."""
@@ -181,6 +181,7 @@ def _is_root_of_a_repository(folder: Path) -> bool:
     return any(os.path.isfile(folder / name) for name in (".git", ".git/HEAD"))  # noqa: PTH113
 
 
-def _without_silence(record: Record) -> Record:
+def _unmark_known_fields(record: Record) -> Record:
+    """Take the fields that the history has filled in out of `silent`."""
     given = [field for field in ("updated_at", "repository_link") if getattr(record, field)]
     return replace(record, silent=tuple(field for field in record.silent if field not in given))

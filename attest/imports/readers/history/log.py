@@ -9,7 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from attest.imports.readers.git import run_git
+from attest.imports.readers.decoding import replace_undecodable
+from attest.imports.readers.git import FILE_MODES, SUBMODULE_MODE, is_shallow_clone, run_git
 from attest.imports.readers.page_paths import is_page
 
 HEADER_FIELDS = ("%H", "%P", "%ct", "%aN", "%aE", "%s")
@@ -28,8 +29,6 @@ LOG_OPTIONS = (
     "--topo-order",
     "--encoding=UTF-8",
 )
-FILE_MODES = ("100644", "100755")
-SUBMODULE_MODE = "160000"
 # A commit may claim a time that `datetime` cannot hold.
 MAX_TIMESTAMP = 2**37
 MAX_TEXT_LENGTH = 200
@@ -58,7 +57,7 @@ class Log:
     """The main line is the chain of first parents: the states that the branch itself has been in."""
 
     def __init__(self, root: Path) -> None:
-        self.is_shallow = run_git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
+        self.is_shallow = is_shallow_clone(root)
         self.submodule_paths: set[str] = set()  # present or past
         self.paths_by_blob: dict[str, str] = {}  # one that each has had, which tells its language
         self.commits = {commit.id: commit for commit in self._parse(run_git(root, "log", *LOG_OPTIONS))}
@@ -153,5 +152,4 @@ def _parse_time(timestamp: str) -> datetime | None:
 
 
 def _clean(text: str) -> str:
-    """Old commits hold bytes that are not UTF-8, which no database would store."""
-    return text[:MAX_TEXT_LENGTH].encode(errors="replace").decode()
+    return replace_undecodable(text[:MAX_TEXT_LENGTH])

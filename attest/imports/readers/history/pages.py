@@ -17,7 +17,7 @@ from attest.imports.texts import ImportedReview, KnownPage
 
 
 class FolderPage:
-    """A `PageHistory`."""
+    """The `texts.PageHistory` of a page in a folder."""
 
     def __init__(
         self,

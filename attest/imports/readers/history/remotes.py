@@ -4,6 +4,7 @@ import re
 import subprocess
 from hashlib import sha1, sha256
 from pathlib import Path
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -15,7 +16,7 @@ REMOTE = re.compile(
     r"(?:(?P<scheme>https?|ssh|git)://)?(?:[^/]*@)?(?P<host>[\w-]+(?:\.[\w-]+)+)(?P<port>:\d+(?=/))?[:/]+"
     r"(?P<path>[\w./~%+-]+?)(?:\.git)?/?"
 )
-# A host's second door for SSH, or a name from someone's SSH settings: `github.com-work`.
+# A host's other name for SSH, or a name from someone's SSH settings: `github.com-work`.
 SSH_HOST = re.compile(r"(?:ssh\.|altssh\.)?(github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)(?:[-_][\w-]+)?")
 AZURE_SSH_PATH = re.compile(r"v3/(?P<organization>[^/]+)/(?P<project>[^/]+)/(?P<repository>[^/]+)")
 # Others run these on hosts of their own, such as gitlab.example.org.
@@ -27,6 +28,12 @@ FILE_LINKS = {
     "bitbucket": "{project}/src/{branch}/{path}",
     "azure": "{project}?path=/{path}&version=GB{branch}",
 }
+
+REMOTE_BRANCHES = "refs/remotes/origin/"
+LOCAL_BRANCHES = "refs/heads/"
+DEFAULT_BRANCH = f"{REMOTE_BRANCHES}HEAD"
+USUAL_BRANCHES = [place + name for place in (REMOTE_BRANCHES, LOCAL_BRANCHES) for name in ("main", "master")]
+ANY_BRANCH = "\0"  # which no path holds
 
 
 class Remote(Struct, frozen=True):
@@ -49,6 +56,28 @@ class Remote(Struct, frozen=True):
         if self.host_kind == "gitea":
             return f"{project}/compare/{old_commit}...{new_commit}#diff-{sha1(path_bytes).hexdigest()}"
         return ""
+
+
+class WebLinks:
+    """Links name the remote's default branch, whichever is checked out: that is what people read, and it stays."""
+
+    def __init__(self, root: Path, remote: Remote) -> None:
+        self.remote = remote
+        lines = run_git(root, "for-each-ref", "--format=%(refname) %(symref)", DEFAULT_BRANCH, *USUAL_BRANCHES)
+        targets = dict(line.split(" ") for line in lines.split("\n") if line)
+
+        default_branch = targets.get(DEFAULT_BRANCH, "").removeprefix(REMOTE_BRANCHES)
+        usual_branch = next((ref.rpartition("/")[2] for ref in USUAL_BRANCHES if ref in targets), "")
+        self.is_guess = not default_branch  # The checkouts that CI makes do not name it.
+        self.branch = default_branch or usual_branch or run_git(root, "branch", "--show-current").strip() or "HEAD"
+
+    def build_link(self, path: str, earlier_link: str) -> str:
+        """`earlier_link` is what the last import gave for this page. A guess does not replace its branch."""
+        if self.is_guess and earlier_link:
+            start, end = self.remote.build_file_link(ANY_BRANCH, path).rsplit(quote(ANY_BRANCH), 1)
+            if earlier_link.startswith(start) and earlier_link.endswith(end):
+                return earlier_link
+        return self.remote.build_file_link(self.branch, path)
 
 
 def read_remote(root: Path) -> Remote | None:
@@ -78,7 +107,8 @@ def parse_remote(url: str) -> Remote | None:
 
 def _translate_ssh_address(host: str, path: str) -> tuple[str, str]:
     """The host and the path of the repository's web site."""
-    if known_host := SSH_HOST.fullmatch(host):
+    known_host = SSH_HOST.fullmatch(host)
+    if known_host:
         host = known_host[1]
 
     azure = AZURE_SSH_PATH.fullmatch(path)

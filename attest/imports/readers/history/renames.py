@@ -54,7 +54,7 @@ class RenameFinder:
         """Return the renames by their new paths."""
         self._pair(self._get_title_and_version, self._choose_by_path)
         self._pair(self._get_title, self._choose_by_text)
-        self._pair(self._get_other_letters, self._choose_by_other_words)
+        self._pair(self._hash_letters_below_title, self._choose_by_words_below_title)
         self._pair(self._get_review_date, self._choose_by_text, keeps_identity=False)
 
         # A page may move aside in the same commit in which another takes its path.
@@ -101,18 +101,18 @@ class RenameFinder:
         key = self.contents.get_outline(blob).review_key
         return key.value if key else None
 
-    def _get_other_letters(self, blob: str) -> Hashable:
+    def _hash_letters_below_title(self, blob: str) -> Hashable:
         """A rough stand-in for the words below the title, which spares rendering every file of a large commit."""
         letters = NOT_LETTERS.sub("", FIRST_HEADING.sub("", self.contents.read_body(blob)))
         return hash(letters) if letters else None
 
-    def _list_other_words(self, blob: str) -> list[str]:
+    def _list_words_below_title(self, blob: str) -> list[str]:
         text = self.contents.read_text(blob)
         return " ".join(text.lines[1:] if 0 in text.heading_lines else text.lines).split()
 
-    def _choose_by_other_words(self, old_path: str, candidates: list[str]) -> str | None:
+    def _choose_by_words_below_title(self, old_path: str, candidates: list[str]) -> str | None:
         path = self._choose_by_path(old_path, candidates)
-        is_same = self._list_other_words(self.deleted[old_path]) == self._list_other_words(self.added[path])
+        is_same = self._list_words_below_title(self.deleted[old_path]) == self._list_words_below_title(self.added[path])
         return path if is_same else None
 
     def _choose_by_path(self, old_path: str, candidates: list[str]) -> str:

@@ -10,9 +10,8 @@ from msgspec import Struct
 from attest.imports.readers.config import Config
 from attest.imports.readers.history.contents import Contents
 from attest.imports.readers.history.log import Commit, Log
-from attest.imports.readers.history.remotes import Remote, read_remote
+from attest.imports.readers.history.remotes import Remote, WebLinks, read_remote
 from attest.imports.readers.history.renames import Rename, RenameFinder
-from attest.imports.readers.history.web_links import WebLinks
 
 IGNORED_COMMITS_FILE = ".git-blame-ignore-revs"
 

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from itertools import islice
 
-from attest.imports.readers.front_matter import Key
 from attest.imports.readers.history.log import Commit
 from attest.imports.readers.history.repository import Repository, Step
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.page_keys import Key
 from attest.imports.records import ReviewedText
 
 # A date that is committed later than this says nothing of the text that it was committed with.
 MAX_DAYS_LATE = 30
+# A commit that sets this many review dates is marked as a bulk change.
 BULK_DATES = 10
 # A date is written on its day or after it. This allows for time zones.
-EARLIEST = timedelta(days=2)
+TIME_ZONE_MARGIN = timedelta(days=2)
 BOT = re.compile(r"\bbot\b|dependabot|renovate|github[- ]actions", re.IGNORECASE)
 
 
@@ -35,7 +36,7 @@ class ReviewDates:
             committed_at = step.commit.committed_at
             if self._get_date(step.blob) == reviewed_at:
                 found = step
-            elif committed_at and committed_at < reviewed_at - EARLIEST:
+            elif committed_at and committed_at < reviewed_at - TIME_ZONE_MARGIN:
                 break
         return found
 

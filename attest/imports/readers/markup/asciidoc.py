@@ -49,7 +49,7 @@ def read_words(body: str) -> Text:
         text.add_line(body)
         return text
 
-    reader = BlockReader(body, first_line=1, spell_links=False)
+    reader = BlockReader(body, first_line=1, as_markdown_links=False)
     for block in reader.read():
         if isinstance(block, Code):
             for line in block.lines:
@@ -62,14 +62,14 @@ def read_words(body: str) -> Text:
         elif block.kind != "comment":
             text.add_line(f"{block.name} {block.text}", is_heading=block.kind == "heading")
 
-    text.links = reader.links
+    text.links.extend(reader.links)
     return text
 
 
 class BlockReader:
-    def __init__(self, body: str, first_line: int, spell_links: bool = True) -> None:
+    def __init__(self, body: str, first_line: int, as_markdown_links: bool = True) -> None:
         self.lines = enumerate((line.rstrip() for line in body.split("\n")), start=first_line)
-        self.spell_links = spell_links
+        self.as_markdown_links = as_markdown_links
         self.links: list[str] = []
         self.attributes: dict[str, str] = {}
         self.options = ""  # of the next block
@@ -125,7 +125,7 @@ class BlockReader:
         value = self._substitute(" ".join(parts))
         if len(value) <= MAX_SUBSTITUTED_LENGTH:
             self.attributes[name] = value
-        return Block("attribute", number, self._render(value) if self.spell_links else value, name=name)
+        return Block("attribute", number, self._render(value) if self.as_markdown_links else value, name=name)
 
     def _read_delimited(self, number: int, delimiter: str) -> Block | Code:
         lines = []
@@ -169,4 +169,4 @@ class BlockReader:
     def _render_link(self, link: re.Match[str]) -> str:
         self.links.append(link["target"])
         text = link["text"] or link["target"]
-        return f"[{text}]({link['target']})" if self.spell_links else text
+        return f"[{text}]({link['target']})" if self.as_markdown_links else text
