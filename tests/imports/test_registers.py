@@ -271,3 +271,29 @@ class TestColumns:
         assert "Pick “Next review”." in text
         assert "--" not in text
         assert "attest.toml" not in text
+
+
+EXPORT_HEADER = "id,approval_state,reviewed_at,review_interval,status,due_on\n"
+
+
+@pytest.mark.parametrize(
+    ("other_row", "options"),
+    [
+        ("B,approved,,,never_reviewed,25/04/2027\n", {}),
+        ("B,approved,25/04/2026,,current,\n", {}),
+        ("", {"date_order": "dmy"}),
+    ],
+)
+def test_an_export_that_a_spreadsheet_has_saved_keeps_its_due_dates(read, other_row, options):
+    listing = read(f"{EXPORT_HEADER}A,approved,,,never_reviewed,03/04/2027\n{other_row}", **options)
+    assert listing.records[0].due_on == date(2027, 4, 3)
+    assert listing.problems == []
+
+
+@pytest.mark.parametrize(("due_on", "cause"), [("03/04/2027", "--date-order"), ("soon", "not a date")])
+def test_an_exported_due_date_that_cannot_be_read_is_named(read, due_on, cause):
+    listing = read(f"{EXPORT_HEADER}A,approved,,,never_reviewed,{due_on}\n")
+    [problem] = listing.problems
+    assert (problem.line, problem.field, problem.value) == (2, "due_on", due_on)
+    assert cause in problem.message
+    assert "due_on" in listing.records[0].silent

@@ -1,15 +1,11 @@
 """Turns a table into what an import takes: a listing of documents, or one of past reviews."""
 
-from contextlib import suppress
-
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import columns, exported_changes
-from attest.imports.readers.cells import format_cell
+from attest.imports.readers import columns, exported_registers
 from attest.imports.readers.column_checks import check_columns
 from attest.imports.readers.columns import ColumnMapping
-from attest.imports.readers.dates import parse_date
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.revisions import choose_revisions
 from attest.imports.readers.rows import ParsedRow, RowParser
@@ -20,8 +16,6 @@ from attest.imports.records import VALUE_FIELDS, Listing, PastReview, Record, Re
 
 REVIEW_ONLY_FIELDS = ("outcome", "comment")
 REVIEW_FIELDS = ("id", "url", "reviewed_at", "reviewed_by", *REVIEW_ONLY_FIELDS)
-# A table with all these headings is a register that Attest exported.
-EXPORT_HEADERS = {"approval_state", "review_interval", "due_on", "status"}
 
 
 class AbsentFields(Struct, frozen=True):
@@ -40,7 +34,7 @@ def list_documents(
         mapping = columns.guess_table_mapping(table, options.config)
     mapping = {field: index for field, index in mapping.items() if field not in REVIEW_ONLY_FIELDS}
 
-    is_export = EXPORT_HEADERS.issubset(table.headers)
+    is_export = exported_registers.REQUIRED_HEADERS.issubset(table.headers)
     if is_export:
         # An export's due date is what Attest worked out, not what someone chose.
         mapping = {field: index for field, index in mapping.items() if table.headers[index] != "due_on"}
@@ -49,13 +43,15 @@ def list_documents(
     parser = RowParser(table, _with_title(mapping, table), options)
     absent_fields = _list_absent_fields(parser.mapping, options)
     statuses = StatusReader(parser, options)
+    export = exported_registers.ExportReader(parser, options) if is_export else None
 
     records = []
     findings = {}
     for row in parser.parse_rows():
-        if is_export:
-            _apply_exported_status(row, table, options)
-            change = exported_changes.read_change(row, table)
+        if export:
+            export.add_status(row)
+            export.add_due_date(row)
+            change = export.read_change(row)
             if change is not None:
                 findings[row.values["id"]] = change
         if "approval_state" in row.values:
@@ -64,7 +60,7 @@ def list_documents(
             _apply_next_review(row, parser, options)
         records.append(_build_record(row, table.name, default_owner, absent_fields))
 
-    understood_headers = EXPORT_HEADERS | exported_changes.HEADERS if is_export else set()
+    understood_headers = exported_registers.HEADERS if is_export else set()
     report = check_columns(table, mapping, options, understood_headers, is_guessed=is_guessed)
     current_records, revision_notes = choose_revisions(records)
 
@@ -117,20 +113,6 @@ def _list_absent_fields(mapping: ColumnMapping, options: ReadOptions) -> AbsentF
 
     absent = tuple(field for field in VALUE_FIELDS if field not in present)
     return AbsentFields(absent, frozenset(absent))
-
-
-def _apply_exported_status(row: ParsedRow, table: Table, options: ReadOptions) -> None:
-    """Add what an export shows only in its status column."""
-    status = row.cells[table.headers.index("status")]
-    row.values["needs_changes"] = status == "needs_changes"
-    if status in ("needs_changes", "never_reviewed") and "approval_state" not in row.values:
-        row.values["first_review_on"] = options.local_date(options.now)
-
-    due_cell = row.cells[table.headers.index("due_on")]
-    # With a review and no interval of its own, the document is due when the policy says.
-    if due_cell and ("reviewed_at" not in row.values or "review_interval" in row.values):
-        with suppress(Refused):
-            row.values["due_on"] = options.local_date(parse_date(format_cell(due_cell), options.zone))
 
 
 def _apply_next_review(row: ParsedRow, parser: RowParser, options: ReadOptions) -> None:
