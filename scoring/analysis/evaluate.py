@@ -72,6 +72,8 @@ def evaluate(
     for line_number, query in run:
         if query.name not in grades or query.name in metrics:
             continue
+        if query.source:
+            grades[query.name] = _grade_documents(judgements[query.name], register, query.source)
         with report_line(line_number):
             metrics[query.name] = QueryMetrics(
                 baseline=_measure_ranking(_rank_documents(baseline, query, register), grades[query.name], depth),
@@ -98,12 +100,12 @@ def evaluate(
     )
 
 
-def _grade_documents(grades_by_key: Grades, register: Index) -> Grades:
+def _grade_documents(grades_by_key: Grades, register: Index, source: str | None = None) -> Grades:
     """Gives each document the best grade of any of its chunks and keys."""
     grades = {}
     for key in sorted(grades_by_key, key=lambda key: grades_by_key[key]):
-        document = register.resolve(key) or key
-        grades[document] = grades_by_key[key]
+        facts = register.find(key, source)
+        grades[facts.id if facts else key] = grades_by_key[key]
     return grades
 
 

@@ -66,6 +66,14 @@ def test_chunks_count_as_their_document_once(attest, pair):
     assert report["classes"]["draft"]["ndcg"]["baseline"]["value"] == pytest.approx(1 / math.log2(3))
 
 
+def test_a_judged_path_finds_its_page_in_the_source_of_its_query(attest):
+    make.document("docs/ops/vpn.md", given_class="runbook")
+    run = json.dumps({"query_id": "a", "source": "docs", "results": [{"id": "/srv/docs/ops/vpn.md#2", "score": 1}]})
+    report = attest("evaluate run qrels --format json", run=run, qrels="a 0 /srv/docs/ops/vpn.md 1")
+    assert report["overall"]["top1"]["candidate"]["value"] == 1
+    assert list(report["classes"]) == ["runbook"]
+
+
 def test_thin_classes_include_those_with_no_judged_query_and_a_missing_query_scores_nothing(attest, pair):
     report = attest("evaluate run qrels --format json", run=RUN, qrels="a 0 standard 1\nnot in the run 0 standard 1")
     assert (report["thin"], report["missing"]) == ({"draft": 0, "security_standard": 2}, 1)
