@@ -8,10 +8,10 @@ from msgspec.structs import force_setattr
 from scoring.facts import Facts
 from scoring.key_map import KeyMap
 from scoring.keys import alias_keys, canonical, has_url_chunk, url_key, with_chunks_cut
-from scoring.paths import SourcePages
+from scoring.paths import SourcePages, collect_folders
 from scoring.urls import NOTION_ID_LENGTHS, NOTION_KEY, has_route, notion_key
 
-MAX_UNKNOWN_SOURCES = 16
+NO_PAGES = SourcePages("", ())
 # Of more documents than this with one URL, none is told apart by its spelling.
 MAX_RIVALS = 8
 
@@ -26,7 +26,9 @@ class Index:
         self._stems_of_keys: set[str] = set()
         self._has_notion_pages = False
         # Only the sources that a request has named, as the paths of all would cost every worker memory.
-        self.sources: dict[str, SourcePages] = {}
+        self._sources: dict[str, SourcePages] = {}
+        # Every name that can be a source's. It is collected once a request has named a source without pages.
+        self._folders: set[str] | None = None
 
         for facts in documents:
             self.put(facts)
@@ -70,12 +72,23 @@ class Index:
 
     def pages_of(self, source: str) -> SourcePages:
         """The first call for a source reads every document. No other thread may change the index meanwhile."""
-        if source not in self.sources:
-            with_pages = {name: known for name, known in self.sources.items() if known.pages}
-            if len(self.sources) - len(with_pages) >= MAX_UNKNOWN_SOURCES:
-                self.sources = with_pages
-            self.sources[source] = SourcePages(source, self.documents.values())
-        return self.sources[source]
+        if source in self._sources:
+            return self._sources[source]
+
+        pages = self.peek_pages(source)
+        if pages is not NO_PAGES:
+            self._sources[source] = pages
+        if not pages.pages and self._folders is None:
+            self._folders = collect_folders(self.documents.values())
+        return pages
+
+    def peek_pages(self, source: str) -> SourcePages:
+        """As `pages_of`, for a thread that holds no lock: it adds nothing to the index."""
+        if source in self._sources:
+            return self._sources[source]
+        if self._folders is not None and source not in self._folders:
+            return NO_PAGES
+        return SourcePages(source, list(self.documents.values()))
 
     def resolve_all(self, keys: Sequence[str], source: str | None = None) -> list[str]:
         """Returns the id of what `find` gives for each key, or an empty string.
@@ -134,8 +147,10 @@ class Index:
         force_setattr(facts, "doc_class", sys.intern(facts.doc_class))
 
         self.documents[facts.id] = facts
-        for pages in self.sources.values():
+        for pages in self._sources.values():
             pages.add(facts)
+        if self._folders is not None:
+            self._folders |= collect_folders([facts])
         if "#" in facts.id:
             self._stems_of_keys.add(facts.id.partition("#")[0])
 
@@ -153,7 +168,7 @@ class Index:
         if facts is None:
             return
 
-        for pages in self.sources.values():
+        for pages in self._sources.values():
             pages.remove(document_id)
         for key_map, key in self._list_keys(facts):
             key_map.remove(key, document_id)

@@ -39,8 +39,14 @@ def read_paths(key: str) -> Iterator[FilePath]:
     return map(_read_path, cuts)
 
 
-def file_name(path: str) -> str:
+def _file_name(path: str) -> str:
     return normalize("NFC", path.rpartition("/")[2])
+
+
+def collect_folders(documents: Iterable[Facts]) -> set[str]:
+    """Returns all that stands before a slash in an id or an alias. A source of any other name has no pages."""
+    parents = {key.rpartition("/")[0] for facts in documents for key in (facts.id, *facts.aliases)}
+    return {folder for parent in parents for folder in _list_folders(f"{parent}/")}
 
 
 def _read_path(key: str) -> FilePath:
@@ -79,7 +85,7 @@ class SourcePages:
         for path in paths:
             self._paths.add(path, facts.id)
             self._folders.update(_list_folders(path))
-        for name in set(map(file_name, paths)):
+        for name in set(map(_file_name, paths)):
             self._names.add(name, facts.id)
 
     def remove(self, document_id: str) -> None:
@@ -90,7 +96,7 @@ class SourcePages:
         for path in paths:
             self._paths.remove(path, document_id)
             self._folders.subtract(_list_folders(path))
-        for name in set(map(file_name, paths)):
+        for name in set(map(_file_name, paths)):
             self._names.remove(name, document_id)
 
     def paths_of(self, facts: Facts) -> set[str]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from scoring.index import Index
 from scoring.messages import FactorsRequest, Request, UsageReport
-from scoring.paths import SourcePages
 
 MAX_BYTES = 2_000_000
 OVERHEAD_BYTES_PER_KEY = 50
@@ -53,7 +52,8 @@ class Tally:
         counts = Counter[str]()
         sampled_keys = 0
         sampled_unknown = 0
-        pages = {source: _get_pages(index, source) for source in {request.source for request in sample} if source}
+        sources = {request.source for request in sample if request.source}
+        pages = {source: index.peek_pages(source) for source in sources}
         for request in sample:
             ids = index.resolve_all(request.keys)
             if request.source:
@@ -77,8 +77,3 @@ class Tally:
         self._sample = [request for request in self._sample if random() < 0.5]
         self._bytes //= 2
         self._weight *= 2
-
-
-def _get_pages(index: Index, source: str) -> SourcePages:
-    """Counting holds no lock, so it must not add to the index as `pages_of` does."""
-    return index.sources.get(source) or SourcePages(source, list(index.documents.values()))

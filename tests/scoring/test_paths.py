@@ -3,9 +3,11 @@ import random
 import pytest
 
 from scoring.facts import Facts
-from scoring.index import MAX_UNKNOWN_SOURCES, Index
+from scoring.index import Index
 from scoring.messages import FactorsRequest
+from scoring.paths import SourcePages
 from scoring.snapshot import Snapshot
+from scoring.tally import Tally
 
 BLOB = "https://github.com/acme/site/blob/main/docs"
 PATHS = ["README.md", "ops/README.md", "ops/vpn.md", "hr/time off.md", "hr/café.md", "c#/intro.md", "old/ops/vpn.md"]
@@ -75,11 +77,27 @@ def test_a_path_is_not_remembered_for_another_source():
     assert [answer.unknown_source for answer in answers] == [None, None, None, "c"]
 
 
-def test_invented_sources_do_not_pile_up():
+def test_invented_sources_do_not_each_read_the_register(monkeypatch):
+    snapshot = Snapshot(DOCUMENTS)
+    counter = Tally()
+    snapshot.factors(FactorsRequest(ids=[], source="typo"))
+    read = []
+    monkeypatch.setattr(SourcePages, "add", lambda pages, facts: read.append(facts))
+
+    for source in ("other typo", "docs/ops/vpn.md", "https://wiki.example.org/nothing"):
+        request = FactorsRequest(ids=["vpn.md"], source=source, explain=True)
+        assert snapshot.factors(request).unknown_source == source
+        counter.note(request)
+    assert counter.take(snapshot.index).report.unknown == 3
+    assert read == []
+
+
+@pytest.mark.parametrize("source", ["typo", "new", "team/new"])
+def test_a_source_that_was_unknown_is_found_once_it_has_a_page(source):
     index = Index(DOCUMENTS)
-    for number in range(100):
-        index.pages_of(f"typo{number}")
-    assert len(index.sources) <= MAX_UNKNOWN_SOURCES
+    assert index.find("x.md", "typo") is index.find("x.md", source) is None
+    index.put(Facts(id="POL-1", aliases=(f"{source}/a/x.md",)))
+    assert index.find("x.md", source).id == "POL-1"
 
 
 def test_an_index_that_has_followed_changes_answers_as_a_new_one():
