@@ -1,5 +1,6 @@
 """JSON in and out. Bodies and query strings are typed by msgspec structures, which also give the OpenAPI document."""
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,8 +10,8 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from attest.core.errors import Refused
-from scoring.validation import parse_validation_error
 
+MISSING_OR_UNKNOWN_FIELD = re.compile(r"Object (?:missing required|contains unknown) field `(.*)`", re.DOTALL)
 T = TypeVar("T")
 
 
@@ -71,7 +72,12 @@ def _to_refusal(error: msgspec.ValidationError) -> Refused:
     if isinstance(error.__cause__, Refused):
         return error.__cause__
 
-    problem = parse_validation_error(error)
-    if not problem.field:
-        return Refused(f"{problem.message}.")
-    return Refused(f"{problem.field}: {problem.message}.", problem.field)
+    message, _, location = str(error).partition(" - at `$")
+    field = location.rstrip("`")
+    if match := MISSING_OR_UNKNOWN_FIELD.fullmatch(message):
+        field += f".{match[1]}"
+    field = field.lstrip(".")
+
+    if not field:
+        return Refused(f"{message}.")
+    return Refused(f"{field}: {message}.", field)
