@@ -3,14 +3,13 @@
 import encodings.idna  # noqa: F401  A child forked during a thread's first import of it could never connect.
 import threading
 from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
-from time import time
 from typing import TypeVar
 
 import httpx
 import msgspec
 
 from scoring.errors import Refused
+from scoring.retry_after import parse_retry_after
 
 MAX_ERROR_PAGE_BYTES = 100_000
 MAX_RETRY_AFTER_SECONDS = 600
@@ -157,16 +156,8 @@ def _to_error(response: httpx.Response, body: bytearray) -> Refused | Unreachabl
 
     message = f"HTTP {status}: {problem.detail}" if problem else f"HTTP {status}"
     error_type = Throttled if status == httpx.codes.TOO_MANY_REQUESTS else Unreachable
-    return error_type(message, _read_retry_after(response.headers.get("Retry-After", "")))
-
-
-def _read_retry_after(header: str) -> float:
-    """The header holds a number of seconds or a date. Anything else counts as none."""
-    seconds = 0.0
-    with suppress(ValueError, OverflowError):
-        moment = parsedate_tz(header)
-        seconds = mktime_tz(moment) - time() if moment else float(header)
-    return min(seconds, MAX_RETRY_AFTER_SECONDS) if seconds > 0 else 0
+    retry_after = parse_retry_after(response, default=0)
+    return error_type(message, min(retry_after, MAX_RETRY_AFTER_SECONDS))
 
 
 def clean_url(url: str) -> str:

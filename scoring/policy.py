@@ -18,7 +18,7 @@ from scoring.errors import InvalidPolicy, Refused, report_key
 from scoring.facts import Facts, Status
 from scoring.patterns import compile_pattern
 from scoring.rules import Rule, check_class_names
-from scoring.toml_lines import find_key
+from scoring.toml_lines import locate_refusal
 from scoring.toml_syntax import parse_toml
 from scoring.toml_values import check_keys, convert, find_nearest
 
@@ -231,17 +231,10 @@ def _read_profiles(defaults: Table, overrides: dict[str, Table]) -> dict[str, Pr
 
 @contextmanager
 def _report_line(text: str) -> Iterator[None]:
-    """Puts the line and the key in front of a refusal of one of the text's keys."""
     try:
         yield
     except Refused as error:
-        key = error.field or "policy"
-        name = re.sub(r"\[\d+\]", "", key)  # the line tells which item of a list it is
-        if not name.isprintable():
-            name = repr(name)
-
-        message = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        raise InvalidPolicy(f"{name}: {message}{_suggest_class(key)}", key, find_key(text, key)) from None
+        raise locate_refusal(error, text, hint=_suggest_class(error.field or "")) from None
 
 
 def _suggest_class(key: str) -> str:

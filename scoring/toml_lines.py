@@ -6,6 +6,8 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from scoring.errors import InvalidPolicy, Refused
+
 TOKEN = re.compile(
     r"""
     \#[^\n]*                                      # a comment
@@ -32,7 +34,18 @@ class Place(NamedTuple):
     line: int
 
 
-def find_key(text: str, key: str) -> int | None:
+def locate_refusal(error: Refused, text: str, hint: str = "") -> InvalidPolicy:
+    """Puts the line and the key in front of a refusal of one of the text's keys."""
+    key = error.field or "policy"
+    name = re.sub(r"\[\d+\]", "", key)  # the line tells which item of a list it is
+    if not name.isprintable():
+        name = repr(name)
+
+    message = str(error) if str(error).endswith((".", "?")) else f"{error}."
+    return InvalidPolicy(f"{name}: {message}{hint}", key, _find_key(text, key))
+
+
+def _find_key(text: str, key: str) -> int | None:
     """Returns the line of a key such as `rules[0].space` in valid TOML. If it is not written, that of its table."""
     while key:
         for place in _list_places(text):

@@ -13,10 +13,10 @@ import httpx
 import msgspec
 from django.utils import timezone
 
-from attest.core import outgoing
 from attest.core.clock import format_time
 from attest.core.errors import Refused
 from attest.imports.progress import SILENT, Reporter
+from scoring.retry_after import parse_retry_after
 
 T = TypeVar("T")
 
@@ -142,7 +142,7 @@ class ApiClient:
             else:
                 if is_last_attempt or response.status_code not in TEMPORARY_STATUSES:
                     break
-                wait = outgoing.parse_retry_after(response, default=wait)
+                wait = parse_retry_after(response, default=wait)
                 if wait > MAX_WAIT_SECONDS:
                     raise Throttled(url.host, wait)
                 trouble = "limits how often Attest may ask" if response.status_code == 429 else "is not available"

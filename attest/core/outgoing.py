@@ -2,19 +2,15 @@
 
 import logging
 import socket
-from email.utils import parsedate_to_datetime
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
 import httpx
 from django.conf import settings
-from django.utils import timezone
 
 from attest.core.errors import Refused
 
 NAT64 = ip_network("64:ff9b::/96")
-# About 31 years: longer than any caller waits, and short enough to be added to a date.
-MAX_RETRY_AFTER_DIGITS = 9
 
 # httpx logs each URL, and a chat webhook's URL is its password.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -27,19 +23,6 @@ class NotPublic(Refused):
 def client(*, timeout: float = 20, **options: Any) -> httpx.Client:
     """Takes httpx's options. A request raises `NotPublic` before anything is sent, or one of httpx's errors."""
     return httpx.Client(timeout=timeout, follow_redirects=False, event_hooks={"request": [_check_request]}, **options)
-
-
-def parse_retry_after(response: httpx.Response, *, default: int) -> int:
-    """Returns the seconds to wait. `Retry-After` holds a number or a date; `default` applies if it holds neither."""
-    value = response.headers.get("Retry-After", "")
-    if value.isdecimal():
-        return int(value[:MAX_RETRY_AFTER_DIGITS])
-
-    try:
-        wait = parsedate_to_datetime(value) - timezone.now()
-    except (ValueError, TypeError, OverflowError):
-        return default
-    return max(0, int(wait.total_seconds()) + 1)
 
 
 def check_host(host: str) -> list[str]:

@@ -1,13 +1,13 @@
 """One shape for every report, so that a terminal, a file and a page show the same thing."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.template.loader import render_to_string
 
-CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+from attest.core.terminal import escape_controls
+
 COLUMN_GAP = "  "
 
 
@@ -32,9 +32,9 @@ def render_text(sections: Sequence[Section]) -> str:
 
 
 def _render_section(section: Section) -> str:
-    lines = [_escape_controls(section.title)]
+    lines = [escape_controls(section.title)]
     if section.note:
-        lines.append(_escape_controls(section.note))
+        lines.append(escape_controls(section.note))
     if section.rows:
         lines.extend(_render_table(section))
     return "\n".join(lines)
@@ -43,7 +43,7 @@ def _render_section(section: Section) -> str:
 def _render_table(section: Section) -> list[str]:
     rows = []
     for row in [section.header, *section.rows]:
-        rows.append([_escape_controls(cell) for cell in row])
+        rows.append([escape_controls(cell) for cell in row])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
     lines = []
@@ -54,8 +54,3 @@ def _render_table(section: Section) -> list[str]:
             line += COLUMN_GAP + align(cell, widths[column])
         lines.append(line.rstrip())
     return lines
-
-
-def _escape_controls(text: str) -> str:
-    """Ids and queries come from outside, and must not steer a terminal."""
-    return CONTROL_CHARACTER.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -1,7 +1,6 @@
 """`attest check` and `attest write-back`."""
 
 import os
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 
 from attest.core.errors import Refused
 from attest.core.plurals import count_of
+from attest.core.terminal import escape_controls
 from attest.imports.checkout.changed_pages import (
     add_former_ids,
     find_changes,
@@ -35,7 +35,6 @@ from scoring.policy import read_policy
 # What GitHub's workflow commands escape in their message, and in a property such as the file's name.
 MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 PROPERTY_ESCAPES = MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
-CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 path_argument = click.argument("path", type=click.Path(exists=True, file_okay=False, path_type=Path))
 register_option = click.option(
@@ -124,7 +123,7 @@ def check(
     faults = faults.filter(lambda problem: problem not in repeats)
     _print_problems(faults.problems, path, output_format)
     for note in listing.notes:
-        click.echo(_escape_controls(note), err=True)
+        click.echo(escape_controls(note), err=True)
     click.echo(f"{count_of(len(listing.records), 'page')}: {_count_faults(faults)}.", err=True)
 
     failing = set(faults.problems) | repeats
@@ -242,7 +241,7 @@ def _print_problems(problems: Sequence[Problem], folder: Path, output_format: st
         if output_format == "github":
             click.echo(_format_annotation(file, problem))
         else:
-            click.echo(_escape_controls(str(replace(problem, file=file))))
+            click.echo(escape_controls(str(replace(problem, file=file))))
 
 
 def _format_annotation(file: str, problem: Problem) -> str:
@@ -250,8 +249,3 @@ def _format_annotation(file: str, problem: Problem) -> str:
     file = os.path.relpath(file).translate(PROPERTY_ESCAPES)
     message = str(replace(problem, file="", line=0)).translate(MESSAGE_ESCAPES)
     return f"::error file={file},line={problem.line or 1}::{message}"
-
-
-def _escape_controls(line: str) -> str:
-    """A file's name may hold a line feed, or a terminal's escape code."""
-    return CONTROL_CHARACTER.sub(lambda match: match[0].encode("unicode_escape").decode(), line)

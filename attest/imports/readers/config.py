@@ -16,7 +16,7 @@ from attest.imports.readers.cells import normalize_words
 from scoring import toml_values
 from scoring.errors import quote, report_key
 from scoring.facts import ApprovalState
-from scoring.toml_lines import find_key, join_keys
+from scoring.toml_lines import join_keys, locate_refusal
 from scoring.toml_syntax import parse_toml
 
 FILE_NAME = "attest.toml"
@@ -129,10 +129,7 @@ def parse_config(text: str, folder: str = "") -> Config:
     try:
         return _build_config(toml_values.convert(table, ConfigFile, ""), folder)
     except Refused as error:
-        line = find_key(text, error.field or "")
-        place = f"Line {line}: " if line else ""
-        message = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        raise Refused(f"{FILE_NAME}: {place}{error.field}: {message}", "config") from None
+        raise Refused(f"{FILE_NAME}: {locate_refusal(error, text)}", "config") from None
 
 
 def _find_repository_root(folder: Path) -> Path:

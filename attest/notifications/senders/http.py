@@ -8,6 +8,7 @@ import httpx
 
 from attest.core import outgoing
 from attest.notifications.senders.errors import DeliveryError
+from scoring.retry_after import parse_retry_after
 
 MAX_RESPONSE_BYTES = 64 * 1024
 MAX_RETRY_AFTER = 24 * 3600
@@ -23,7 +24,7 @@ class StatusError(DeliveryError):
         if ERROR_WORD.fullmatch(body):
             reason += f" ({body.decode()})"
 
-        retry_after = outgoing.parse_retry_after(response, default=0)
+        retry_after = parse_retry_after(response, default=0)
         super().__init__(f"{reason}.", retry_after=min(retry_after, MAX_RETRY_AFTER))
         self.status = response.status_code
 
