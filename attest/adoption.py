@@ -1,9 +1,7 @@
 """Decides when a process's settings become the installation's: at a first start, or by `attest adopt`."""
 
-import ipaddress
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import click
 from django.conf import settings
@@ -11,6 +9,7 @@ from django.db import transaction
 
 from attest.core import data_folder, schema
 from attest.core.errors import Refused
+from attest.core.loopback import is_loopback
 from attest.core.upgrade import prepare_for_command
 from attest.documents.models import Document
 from attest.history.events import OPERATOR
@@ -141,7 +140,7 @@ def _may_server_replace(setting: SharedSetting) -> bool:
     if setting.is_provisional or settings.DEMO:
         return True
     if setting.name == BASE_URL:
-        return _is_loopback(setting.value)
+        return is_loopback(setting.value)
     return setting.name == TIME_ZONE and _may_choose_first_zone()
 
 
@@ -151,14 +150,6 @@ def _may_choose_first_zone() -> bool:
         return False
     has_default = SharedSetting.objects.filter(name=TIME_ZONE, value="UTC")
     return bool(shared_settings.find_differing(has_default)) and not Document.objects.exists()
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _would_guess_links() -> bool:

@@ -16,7 +16,6 @@ from attest.core import data_folder, schema
 from attest.core.errors import Refused
 from attest.history.proofs.archives import MANIFEST, Archive, Format, open_archive
 
-ASK_FOR_SETTINGS = "Are ATTEST_DATA_DIR and ATTEST_DATABASE_URL those of the server?"
 # Where each version notes that its background tasks have run: the table and the column.
 SIGNS_OF_LIFE = {"reminders_sweep": "at", "background_heartbeat": "started_at"}
 
@@ -47,7 +46,7 @@ def check_database_exists() -> None:
         return
     raise Refused(
         f"ATTEST_DATABASE_URL is not set and {settings.DATA_DIR} holds no database, so there is nothing to back up. "
-        f"{ASK_FOR_SETTINGS} To save an empty database on purpose, add --force."
+        f"{data_folder.WHICH_DATABASE} To save an empty database on purpose, add --force."
     )
 
 
@@ -72,7 +71,7 @@ def check_may_replace(file: Path, tables: dict[str, type[Model]]) -> None:
     reason = _find_reason_to_keep(file, tables)
     if reason:
         raise Refused(
-            f"{reason}, so {file} was not replaced. {ASK_FOR_SETTINGS} "
+            f"{reason}, so {file} was not replaced. {data_folder.WHICH_DATABASE} "
             "If they are, choose another file, or add --force to replace this one."
         )
 

@@ -7,7 +7,6 @@ migrations that it has applied, and that version can restore the backup too.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 
 import msgspec
 from django.db import connection
@@ -15,7 +14,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from attest.backups.manifest import FORMAT, Manifest, Table, member_name
-from attest.core import schema
+from attest.core import bulk, schema
 from attest.core.errors import TooLarge
 from attest.history.proofs.archives import MANIFEST, MAX_LINE, stream_zip
 from attest.installation.shared_settings import SECRET_KEY, secret_key_id
@@ -110,7 +109,7 @@ def _stream_rows(model: type[Model], table: Table) -> Iterator[bytes]:
     encoder = msgspec.json.Encoder()
     rows = model._base_manager.order_by("pk").values_list(*table.columns).iterator(BATCH_ROWS)
 
-    while batch := list(islice(rows, BATCH_ROWS)):
+    for batch in bulk.batches(rows, BATCH_ROWS):
         lines = encoder.encode_lines(batch)
         if _has_overlong_line(lines):
             raise TooLarge(

@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+WHICH_DATABASE = "Are ATTEST_DATA_DIR and ATTEST_DATABASE_URL those of the server?"
 
 
 def location() -> Path:

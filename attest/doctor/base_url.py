@@ -1,6 +1,5 @@
 """Whether the base URL leads to this installation, and its proxy passes on what Attest needs."""
 
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import httpx
@@ -11,6 +10,7 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from attest.accounts.auth.throttle import list_forwarded_addresses
+from attest.core.loopback import is_loopback
 from attest.doctor.findings import TIMEOUT_SECONDS, Finding, failed, ok, warning
 
 
@@ -89,17 +89,9 @@ def _judge(echo: Echo) -> Finding:
             f"Set ATTEST_PROXIES to {echo.forwarded_addresses}, the number of proxies that this request passed."
         )
 
-    parts = urlsplit(url)
-    if _is_loopback(parts.hostname or ""):
+    if is_loopback(url):
         if settings.EMAIL_URL:
             return warning(f"Links in mail lead to {url}, which works only on this machine. Set ATTEST_BASE_URL.")
-    elif parts.scheme == "http":
+    elif urlsplit(url).scheme == "http":
         return warning(f"{url} leads here, but passwords travel unencrypted. Put a proxy with https in front.")
     return ok(f"{url} leads to this installation.")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -7,11 +7,11 @@ from django.db import DatabaseError, connection, transaction
 from django.template.defaultfilters import filesizeformat
 
 from attest.core import schema
+from attest.core.data_folder import WHICH_DATABASE
 from attest.doctor.findings import Finding, failed, ok, warning
 from attest.history.log import lock_register
 
 MIN_FREE_BYTES = 256 * 1024 * 1024
-WHICH_DATABASE = "Are ATTEST_DATA_DIR and ATTEST_DATABASE_URL those of the server?"
 
 
 def check_reading() -> Finding | None:

@@ -38,7 +38,7 @@ def check_redis() -> Finding:
         return failed(f"It cannot be used: {str(error).rstrip('.')}. Check that it runs, and ATTEST_REDIS_URL.")
 
     with app.connection_for_write(settings.REDIS_URL) as connection:
-        replies = app.control.ping(timeout=PING_SECONDS, connection=connection)
+        replies = app.control.ping(timeout=PING_SECONDS, connection=connection) or []
     names = sorted(name for reply in replies for name in reply)
     if not names:
         return failed("It answers, but no worker listens there. Start `attest worker` with the same ATTEST_REDIS_URL.")

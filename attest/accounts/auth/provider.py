@@ -10,8 +10,7 @@ from msgspec.structs import FieldInfo
 
 from attest.accounts.names import parse_team_name
 from attest.core.errors import Refused
-
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+from attest.core.loopback import is_loopback
 
 
 class Provider(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,8 +39,8 @@ def read_provider(env: Callable[[str], str]) -> Provider | None:
     if "issuer" not in values or "client_id" not in values:
         raise ImproperlyConfigured("OpenID Connect needs both ATTEST_OIDC_ISSUER and ATTEST_OIDC_CLIENT_ID.")
 
-    issuer = urlsplit(values["issuer"])
-    if issuer.scheme != "https" and issuer.hostname not in LOOPBACK_HOSTS:
+    issuer = values["issuer"]
+    if urlsplit(issuer).scheme != "https" and not is_loopback(issuer):
         raise ImproperlyConfigured("ATTEST_OIDC_ISSUER must start with https://.")
     return Provider(**values)
 

@@ -27,8 +27,12 @@ def verify(file: Path, checkpoint: Path | None, key: str | None) -> None:
     noun = "file"
     try:
         noun = "pack" if is_pack(file) else "bundle"
-        pack = verify_pack(file, earlier, trusted_key) if noun == "pack" else None
-        bundle = pack.bundle if pack else verify_bundle(file, earlier, trusted_key)
+        if noun == "pack":
+            pack = verify_pack(file, earlier, trusted_key)
+            bundle = pack.bundle
+        else:
+            pack = None
+            bundle = verify_bundle(file, earlier, trusted_key)
     except NewerCheckpoint as error:
         raise Refused(_explain_newer_checkpoint(noun, error)) from None
     except Refused as error:

@@ -131,7 +131,9 @@ class ReviewIndex:
             change = next(later, None)
             if change is None:
                 return public_id
-            position, changed_at, public_id = change
+            position = change.position
+            changed_at = change.at
+            public_id = change.new_id
 
 
 def _read_change(values: dict | None, field: str) -> str:
