@@ -12,7 +12,7 @@ start_django()
 from attest.bridge import handler
 from attest.core import worker_stats
 from attest.policy import live_shadow
-from attest.retrieval import fast_path, usage_counts
+from attest.retrieval import fast_path, usage
 from attest.retrieval.cache import cache
 
 JSON_HEADERS = [("Content-Type", "application/json")]
@@ -39,4 +39,4 @@ async def application(scope: Scope, protocol: Any) -> None:
 # While a page or an export keeps the interpreter busy, a retriever's request waits this long for each turn.
 sys.setswitchinterval(0.001)
 cache.start_following()
-usage_counts.start_saving(observe=live_shadow.observe)
+usage.start_saving(observe=live_shadow.observe)

@@ -197,7 +197,7 @@ class Client:
                 return self._replica.call(path, response_type, request, deadline)
 
         response = self._answer_locally(request, stale or is_behind)
-        self._replica.tally.note(request)
+        self._replica.usage.add(request)
         if response.unknown_source and not stale:
             self._warn_of_source(response.unknown_source)
         if response.unknown and not stale:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 
 from scoring.factor import Explanation
 from scoring.facts import Facts
+from scoring.keys import MAX_KEY_LENGTH
 from scoring.rerank import MAX_STRENGTH, Dropped, Key, Ranked, Result, Retired, ScoreKind
 
 MAX_KEYS = 10_000
@@ -15,7 +16,9 @@ Keys = Annotated[list[Key], Meta(max_length=MAX_KEYS)]
 Revision = Annotated[int, Meta(ge=0, le=2**53)]
 Moment = Annotated[str, Meta(max_length=64, description="An ISO 8601 date or instant.", examples=["2026-03-01"])]
 AsList = Annotated[bool, Meta(description="Gives `factors` as an array in the order of `ids`, which is faster.")]
-SourceName = Annotated[str, Meta(max_length=2048, description="A key that matches nothing is tried as a path in it.")]
+SourceName = Annotated[
+    str, Meta(max_length=MAX_KEY_LENGTH, description="A key that matches nothing is tried as a path in it.")
+]
 Count = Annotated[int, Meta(ge=0, le=10**10)]
 
 
@@ -123,7 +126,7 @@ class UsageReport(Struct, frozen=True, kw_only=True):
 
 
 class FlagRequest(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    document: Annotated[str, Meta(min_length=1, max_length=2048, description="Any key that finds it.")]
+    document: Annotated[str, Meta(min_length=1, max_length=MAX_KEY_LENGTH, description="Any key that finds it.")]
     comment: Annotated[str | None, Meta(description="What seems wrong, for its owner to read.")] = None
     source: Annotated[str | None, Meta(description="The source in which to try the key as a path.")] = None
 

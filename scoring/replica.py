@@ -14,7 +14,7 @@ from scoring.connection import Connection, TokenRefused, UnknownRevision, Unreac
 from scoring.index import Index
 from scoring.messages import Changes
 from scoring.snapshot import Snapshot
-from scoring.tally import Tally
+from scoring.usage import UsageCounter
 
 REPORT_EVERY_SECONDS = 30
 # No caller waits for the thread, so it gives a server time to put a large answer together.
@@ -43,7 +43,7 @@ class Replica:
 
     def _reset_process_state(self) -> None:
         """Makes anew all that a forked child must not share with its parent."""
-        self.tally = Tally()
+        self.usage = UsageCounter()
         self._thread: threading.Thread | None = None
         self._start_lock = threading.Lock()
         self._closing = threading.Event()
@@ -195,7 +195,7 @@ class Replica:
             return 0
 
         try:
-            report = self.tally.take(self.snapshot.index).report
+            report = self.usage.take(self.snapshot.index).report
             if report.asked:
                 self._connection.call("usage", NoneType, report, self.timeout)
         except Exception as error:  # counts are not worth the thread

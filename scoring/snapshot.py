@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, tzinfo
-from typing import Any
 
 from msgspec import Struct
 
@@ -79,20 +78,33 @@ class Snapshot:
                 retired = [keys[position] for position, facts in scores.outdated.items() if facts.retired]
                 retired = list(dict.fromkeys(retired))
 
-            response_type: Any = FactorListResponse if request.as_list else FactorsResponse
-            factors = scores.factors if request.as_list else dict(zip(keys, scores.factors, strict=True))
-            response: FactorsResponse | FactorListResponse = response_type(
+            revision = self.revision
+            unknown_source = self._find_unknown_source(request.source)
+            explanations = _explain_all(context.scorer, keys, request.source) if request.explain else None
+
+        if request.as_list:
+            return FactorListResponse(
                 as_of=context.as_of,
-                revision=self.revision,
+                revision=revision,
                 profile=context.profile,
                 stale=stale,
-                factors=factors,
+                factors=scores.factors,
                 retired=retired,
                 unknown=scores.unknown,
-                unknown_source=self._find_unknown_source(request.source),
-                explanations=_explain_all(context.scorer, keys, request.source) if request.explain else None,
+                unknown_source=unknown_source,
+                explanations=explanations,
             )
-            return response
+        return FactorsResponse(
+            as_of=context.as_of,
+            revision=revision,
+            profile=context.profile,
+            stale=stale,
+            factors=dict(zip(keys, scores.factors, strict=True)),
+            retired=retired,
+            unknown=scores.unknown,
+            unknown_source=unknown_source,
+            explanations=explanations,
+        )
 
     def rerank(self, request: RerankRequest, stale: bool = False) -> RerankResponse:
         with self.lock:
@@ -165,9 +177,6 @@ class Snapshot:
             self.policy_text = policy_text
             self.policy = new_policy
 
-    def _find_unknown_source(self, source: str | None) -> str | None:
-        return source if source and not self.index.pages_of(source).pages else None
-
     def reset_lock(self) -> bool:
         """For a forked child. Returns whether a thread held the lock, and so may have left a scorer half filled."""
         was_held = self.lock.locked()
@@ -176,6 +185,9 @@ class Snapshot:
             self._present_scorers = {}
             self._dated_scorers = {}
         return was_held
+
+    def _find_unknown_source(self, source: str | None) -> str | None:
+        return source if source and not self.index.pages_of(source).pages else None
 
     def _build_index(self, changed: Iterable[Facts], forgotten: Iterable[str]) -> Index:
         documents = self.index.documents | {facts.id: facts for facts in changed}

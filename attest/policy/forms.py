@@ -1,7 +1,9 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from attest.documents import policies
 from scoring.errors import InvalidPolicy
@@ -39,7 +41,7 @@ class PolicyForm(forms.Form):
 
     faulty_line: int | None = None
 
-    def __init__(self, data: Any = None, initial: dict[str, Any] | None = None) -> None:
+    def __init__(self, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None) -> None:
         super().__init__(data, initial=initial)
 
         # The box is as large as its text, and scrolls together with the line numbers in a frame around both.
@@ -75,7 +77,7 @@ class ShadowForm(forms.Form):
     hours = forms.IntegerField(label="Hours to run", min_value=1, max_value=MAX_SHADOW_HOURS, initial=24)
     policy = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
 
-    def __init__(self, data: Any, *, edited_policy: str, comment: str) -> None:
+    def __init__(self, data: QueryDict | None, *, edited_policy: str, comment: str) -> None:
         super().__init__(data, initial={"policy": edited_policy, "comment": comment})
         if edited_policy:
             del self.fields["profile"]

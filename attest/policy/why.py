@@ -32,7 +32,7 @@ def answer_why(
     moment = clock(read_moment(at, "at") if at else None)
     revision = stored.revision_at(moment.now)
     present, _ = answers.get_snapshot_at_least(revision, "at")
-    snapshot = replay.about([a, b], revision, present)
+    snapshot = replay.load_for_keys([a, b], revision, present)
 
     scorer = Scorer(snapshot.index, snapshot.policy, moment, profile)
     when = f"{moment.now:%Y-%m-%d at %H:%M %Z}"

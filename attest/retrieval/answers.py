@@ -6,7 +6,7 @@ from django.db import OperationalError
 from attest.accounts.models import Person
 from attest.core.clock import clock
 from attest.core.errors import Gone, Refused
-from attest.retrieval import replay, stored, usage, usage_counts, visibility
+from attest.retrieval import replay, stored, usage, visibility
 from attest.retrieval.cache import cache
 from scoring.clock import read_moment
 from scoring.messages import Answer, Changes, Request, UsageReport
@@ -22,7 +22,7 @@ def answer(request: Request, *, person: Person | None) -> Answer:
 
     response = _answer_in_full(request)
     if not request.is_replay:
-        usage_counts.tally.note(request)
+        usage.counter.add(request)
     return response
 
 
@@ -36,7 +36,7 @@ def answer_without_waiting(request: Request) -> Answer | None:
         return None
 
     response = snapshot.answer(request, stale=stale)
-    usage_counts.tally.note(request)
+    usage.counter.add(request)
     return response
 
 
@@ -123,7 +123,7 @@ def _replay(request: Request) -> Answer:
 
     if stale:
         _catch_up()
-    return replay.about(request.keys, revision, present, request.source).answer(request)
+    return replay.load_for_keys(request.keys, revision, present, request.source).answer(request)
 
 
 def _find_revision(request: Request) -> int:

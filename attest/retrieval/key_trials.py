@@ -44,15 +44,15 @@ def try_key(key: str, source: str, among: DocumentQuerySet) -> Trial:
 
 def _list_near_misses(key: str, among: DocumentQuerySet, snapshot: Snapshot) -> list[NearMiss]:
     found: dict[int, NearMiss] = {}
-    for condition, reason in _list_likenesses(key):
+    for condition, reason in _list_similar_key_filters(key):
         room = MAX_NEAR_MISSES - len(found)
         for document in among.filter(condition).exclude(pk__in=found).order_by("public_id")[:room]:
             found[document.pk] = NearMiss(document, reason, _find_source(key, document, snapshot))
     return sorted(found.values(), key=lambda miss: not miss.source)
 
 
-def _list_likenesses(key: str) -> Iterator[tuple[Q, str]]:
-    """Yields the ways in which a document's keys may resemble this one, the closest first."""
+def _list_similar_key_filters(key: str) -> Iterator[tuple[Q, str]]:
+    """Yields a filter and a reason for each way in which a key may resemble this one, the closest first."""
     stem = min(with_chunks_cut(key.strip()), key=len, default="")
     if not stem:
         return
@@ -66,7 +66,7 @@ def _list_likenesses(key: str) -> Iterator[tuple[Q, str]]:
     if address.startswith("https://"):
         yield _has_key("exact", address) | _has_key("startswith", f"{address}?"), "Differs only in the URL's query."
 
-    parts = next(read_paths(stem.replace("#", "/"))).parts  # what `#` is left starts a route
+    parts = next(read_paths(stem.replace("#", "/"))).parts  # a `#` that is still there starts a route
     name = parts[-1]
     if len(parts) > 1:
         yield _has_key("iendswith", f"/{parts[-2]}/{name}"), "Ends in the same folder and name."

@@ -17,7 +17,7 @@ DOCUMENTS_PER_ROUND = 100
 MIN_ROUNDS = 10
 
 
-def about(keys: Iterable[str], revision: int, present: Snapshot, source: str | None = None) -> Snapshot:
+def load_for_keys(keys: Iterable[str], revision: int, present: Snapshot, source: str | None = None) -> Snapshot:
     """A snapshot that answers for these keys as the whole register would have.
 
     `present` is of that revision or a later one. With `source`, all of that source's pages bear on a key.
@@ -40,7 +40,7 @@ def about(keys: Iterable[str], revision: int, present: Snapshot, source: str | N
         rounds_left -= 1
 
         wanted |= _present_successors(wanted, loaded_ids, present)
-        found = [stored.decode(snapshot) for snapshot in revisions.snapshots_at(revision, wanted)]
+        found = [stored.decode(state) for state in revisions.snapshots_at(revision, wanted)]
         documents += found
         loaded_ids |= wanted
         families = {facts.family for facts in found if facts.version_state != "current"} - loaded_families
@@ -77,7 +77,7 @@ def _present_successors(public_ids: set[str], loaded_ids: set[str], present: Sna
 
 def _documents_that_ever_had(keys: set[str], present: Snapshot) -> set[str]:
     """The ids of the documents that have one of these as a URL, an alias or a family, or once had."""
-    # The snapshot first: a key that is given up between the two looks is then found in the second.
+    # The snapshot first: a key that is given up between the two look-ups is then found in the second.
     public_ids: set[str] = set()
     with present.lock:
         for key in keys:

@@ -51,8 +51,8 @@ def changes(since: int, revision: int) -> Changes:
         since_committed_at=committed_at(since),
         time_zone=settings.TIME_ZONE,
         policy=None if policy == policies.text(since) else policy,
-        forgotten=[public_id for public_id, snapshot in latest.items() if not snapshot],
-        documents=[decode(snapshot) for snapshot in latest.values() if snapshot],
+        forgotten=[public_id for public_id, state in latest.items() if not state],
+        documents=[decode(state) for state in latest.values() if state],
     )
 
 

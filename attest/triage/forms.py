@@ -54,11 +54,13 @@ class TrackForm(PickerForm):
         documents = Document.objects.with_ids(self.row_owners)
         present_owners = dict(documents.values_list("public_id", "owner__name"))
 
-        chosen = self.cleaned_data["row_owners"] = dict(self.row_owners)
+        chosen = dict(self.row_owners)
         for public_id, text in self.row_owners.items():
             if text and text != present_owners.get(public_id):
                 try:
                     chosen[public_id] = self.choose(OwnerField(), text)
                 except Refused as refusal:
                     self.add_error(None, f"{public_id}: {refusal}")
+
+        self.cleaned_data["row_owners"] = chosen
         return super().clean()

@@ -36,8 +36,11 @@ ATTESTED_CLASSES = ("policy", "security_standard")
 ATTESTED_SHARE = 1 / 6
 MAX_AGE = 25 * 365
 INTENTS_PER_CLASS = 300
+TOP_INTENTS = 100
+JUDGED_PER_CLASS = 60
 LIST_LENGTH = 10
 LOG_DAYS = 90
+DAILY_CLICKS = 100  # in each class
 
 
 class Page(NamedTuple):
@@ -84,16 +87,16 @@ class Simulation:
         by_demand = self.random.choices(self.intents, demands, k=queries)
         return (self.intents + by_demand)[:queries]
 
-    def top_intents(self, count: int = 100) -> list[Intent]:
+    def top_intents(self) -> list[Intent]:
         by_demand = sorted(self.intents, key=lambda intent: intent.demand, reverse=True)
-        return by_demand[:count]
+        return by_demand[:TOP_INTENTS]
 
-    def intents_by_class(self, each: int = 60) -> list[Intent]:
-        return [intent for number, intent in enumerate(self.intents) if number % INTENTS_PER_CLASS < each]
+    def intents_by_class(self) -> list[Intent]:
+        return [intent for number, intent in enumerate(self.intents) if number % INTENTS_PER_CLASS < JUDGED_PER_CLASS]
 
-    def engagement(self, per_class: int = 9_000) -> Iterator[Click]:
+    def engagement(self) -> Iterator[Click]:
         for doc_class in self.classes:
-            yield from self._make_clicks(doc_class, per_day=per_class // LOG_DAYS)
+            yield from self._make_clicks(doc_class)
 
     def _make_pages(self, doc_class: str, count: int) -> list[Page]:
         """Returns the oldest first. Some of the policies and standards have been attested in the past year."""
@@ -141,7 +144,7 @@ class Simulation:
             results={page_id: scores[page_id] for page_id in best_first},
         )
 
-    def _make_clicks(self, doc_class: str, per_day: int) -> Iterator[Click]:
+    def _make_clicks(self, doc_class: str) -> Iterator[Click]:
         """Pages are opened in proportion to their own appeal, which fades with their class's half-life."""
         pages = self.classes[doc_class]
         half_life = CLASS_TRAITS[doc_class].half_life
@@ -158,5 +161,6 @@ class Simulation:
             written = bisect_right(pages, day, key=lambda page: page.updated_at)
             if not written:
                 continue
-            for page in self.random.choices(pages[:written], cum_weights=cumulative_weights[:written], k=per_day):
+            opened = self.random.choices(pages[:written], cum_weights=cumulative_weights[:written], k=DAILY_CLICKS)
+            for page in opened:
                 yield Click(id=page.id, at=day)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.callbacks import Callbacks
+from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun, Callbacks
 from langchain_core.cross_encoders import BaseCrossEncoder
 from langchain_core.documents import BaseDocumentCompressor, Document
 from langchain_core.retrievers import BaseRetriever
@@ -28,7 +28,7 @@ class _Search(NamedTuple):
 
 
 class _Reranking(BaseModel):
-    """`score_kind` describes the cross-encoder's scores if there is one. Leave it out where the scorer tells it.
+    """`score_kind` describes the cross-encoder's scores if there is one. Leave it out where it can be detected.
 
     `source` names the source in Attest whose paths the keys may be. `options` go to `Client.rerank`.
     """
@@ -48,7 +48,7 @@ class _Reranking(BaseModel):
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
         scorer = self._get_scorer()
-        self._kind = score_kinds.settle(self.score_kind, _tell_score_kind(scorer), scorer)
+        self._kind = score_kinds.choose(self.score_kind, _detect_score_kind(scorer), scorer)
 
     def _get_scorer(self) -> object:
         return self.cross_encoder
@@ -104,12 +104,16 @@ class AttestRetriever(_Reranking, BaseRetriever):
     def _get_scorer(self) -> object:
         return self.cross_encoder or self.vectorstore
 
-    def _get_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
         search = self._plan_search(kwargs)
         found = self.vectorstore.similarity_search_with_score(query, **search.store_kwargs)
         return self._rerank_found(query, found, search.k)
 
-    async def _aget_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
         search = self._plan_search(kwargs)
         found = await self.vectorstore.asimilarity_search_with_score(query, **search.store_kwargs)
         best: list[Document] = await run_in_executor(None, self._rerank_found, query, found, search.k)
@@ -135,7 +139,7 @@ class AttestRetriever(_Reranking, BaseRetriever):
             raise Refused(message, "score_kind")
 
 
-def _tell_score_kind(scorer: Any) -> ScoreKind | None:
+def _detect_score_kind(scorer: Any) -> ScoreKind | None:
     if isinstance(scorer, InMemoryVectorStore):
         return "similarity"
     if is_a(scorer, "langchain", "FAISS"):

@@ -43,7 +43,7 @@ class AttestPostprocessor(BaseNodePostprocessor):
         super().model_post_init(context)
         if self.score_kind and self.scored_by is not None:
             raise Refused("Give either scored_by or score_kind, not both.", "score_kind")
-        self._kind = score_kinds.settle(self.score_kind, _tell_score_kind(self.scored_by), self.scored_by)
+        self._kind = score_kinds.choose(self.score_kind, _detect_score_kind(self.scored_by), self.scored_by)
 
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
@@ -78,7 +78,7 @@ class AttestPostprocessor(BaseNodePostprocessor):
         return node.metadata.get(self.key) or node.metadata.get("file_path") or node.ref_doc_id or node.node_id
 
 
-def _tell_score_kind(scorer: Any) -> ScoreKind | None:
+def _detect_score_kind(scorer: Any) -> ScoreKind | None:
     if isinstance(scorer, SimpleVectorStore):
         return "similarity"
     if is_a(scorer, "llama_index", "FaissVectorStore"):

@@ -1,4 +1,4 @@
-"""Tells what kind of score a store or a model gives. It imports none of them, as a user has only some."""
+"""Detects what kind of score a store or a model gives. It imports none of them, as a user has only some."""
 
 from typing import Any
 
@@ -14,13 +14,13 @@ QDRANT_DISTANCES: dict[str, ScoreKind] = {"Cosine": "similarity", "Dot": "simila
 ACTIVATIONS: dict[str, ScoreKind] = {"Sigmoid": "probability", "Identity": "logit"}
 
 
-def settle(given: ScoreKind | None, told: ScoreKind | None, scorer: object) -> ScoreKind:
-    """Returns the kind that the user gave, else the one that the store or the model tells. It never guesses."""
+def choose(given: ScoreKind | None, detected: ScoreKind | None, scorer: object) -> ScoreKind:
+    """Returns the kind that the user gave, else the one detected in the store or the model. It never guesses."""
     name = "the step before" if scorer is None else type(scorer).__name__
-    if given and told and given != told:
-        logger.warning("score_kind is %s, but the scores of %s are %s. Leave score_kind out.", given, name, told)
+    if given and detected and given != detected:
+        logger.warning("score_kind is %s, but the scores of %s are %s. Leave score_kind out.", given, name, detected)
 
-    kind = given or told
+    kind = given or detected
     if kind is None:
         message = f"Attest cannot tell what kind of score {name} gives. Set score_kind to one of {', '.join(KINDS)}."
         raise Refused(message, "score_kind")

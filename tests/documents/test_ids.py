@@ -73,7 +73,9 @@ def test_a_replay_finds_a_document_by_the_keys_that_it_had_then():
     before = head().revision
     move(a="b", b="c")
 
-    then = replay.about(["https://example.org/first", "https://example.org/second"], before, stored.load()).index
+    then = replay.load_for_keys(
+        ["https://example.org/first", "https://example.org/second"], before, stored.load()
+    ).index
 
     assert then.resolve("https://example.org/first") == "a"
     assert then.resolve("https://example.org/second") == "b"

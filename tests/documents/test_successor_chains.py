@@ -38,7 +38,7 @@ def replay_from_the_start(revision):
     present = stored.load()
     request = RerankRequest(results=[Result("p0", 1)], add_successors=True)
     with CaptureQueriesContext(connection) as queries:
-        answer = replay.about(request.keys, revision, present).answer(request)
+        answer = replay.load_for_keys(request.keys, revision, present).answer(request)
     return [result.id for result in answer.results], len(queries)
 
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from attest.documents import policies
 from attest.documents.models import PolicyVersion
 from attest.policy import live_shadow
-from attest.retrieval import usage_counts
+from attest.retrieval import usage
 from scoring.policy import DEFAULT_TOML
 from tests import make
 
@@ -41,12 +41,12 @@ def test_an_admin_edits_shadows_applies_and_rolls_back(visit, pair):
     press(page, "Shadow it first")
     press(page, "Back to the editor")
     press(page, "Shadow it first")
-    usage_counts.save(live_shadow.observe)
+    usage.flush(live_shadow.observe)
     press(page, "Start")
     make.api("factors:read").post(
         "/api/v1/rerank", {"results": [pair[0], pair[1] | {"score": 9.9}]}, "application/json"
     )
-    usage_counts.save(live_shadow.observe)
+    usage.flush(live_shadow.observe)
     press(page, "Stop now")
     expect(page.get_by_role("row", name="security_standard draft 1")).to_be_visible()
     check(page)

@@ -14,7 +14,7 @@ from attest.history.events import OPERATOR
 from attest.policy import live_shadow
 from attest.policy.actions import start_shadow
 from attest.policy.models import LiveShadow
-from attest.retrieval import stored, usage_counts
+from attest.retrieval import stored, usage
 from attest.triage.actions.rules import apply_rules
 from scoring.messages import RerankRequest
 from scoring.rerank import Result
@@ -30,11 +30,11 @@ DRAFTS_FIRST = "classes.draft.max_boost = 5"
 def serve(pair):
     """Serves a rerank request, then does what the worker's background thread would."""
     client = make.api("factors:read")
-    usage_counts.save(live_shadow.observe)
+    usage.flush(live_shadow.observe)
 
     def serve(**fields):
         response = client.post("/api/v1/rerank", {"results": pair} | fields, "application/json")
-        usage_counts.save(live_shadow.observe)
+        usage.flush(live_shadow.observe)
         return response.json()
 
     return serve
@@ -138,7 +138,7 @@ def test_its_candidate_does_not_undo_a_later_policy_unannounced(db):
     shadow = start_shadow(1, actor=OPERATOR, policy="states.draft = 0.5")
     apply_policy(DRAFTS_FIRST, actor=OPERATOR)
 
-    assert "what yours would undo" in apply_in_editor(admin, f"/policy/edit?trial={shadow.pk}").text
+    assert "what yours would undo" in apply_in_editor(admin, f"/policy/edit?shadow={shadow.pk}").text
     assert policies.text() == DRAFTS_FIRST
 
 

@@ -15,10 +15,10 @@ from attest.documents.models import Traffic
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import head, writing
-from attest.retrieval import stored, usage_counts
+from attest.retrieval import stored, usage
 from scoring.messages import Changes
 from scoring.snapshot import Snapshot
-from scoring.tally import Tally
+from scoring.usage import UsageCounter
 from tests import make
 from tests.retrieval import scenes
 
@@ -206,12 +206,12 @@ def test_the_server_a_replay_and_a_client_that_follows_deltas_agree(db, history,
 
 def test_counts_go_to_the_resolved_document_and_add_up(api, monkeypatch):
     seen = []
-    monkeypatch.setattr(usage_counts, "tally", Tally())
+    monkeypatch.setattr(usage, "counter", UsageCounter())
     post(api, ids=["vpn-2025#c1", "vpn-2025#c2", "nobody"])
     post(api, "rerank", results=[{"id": "http://wiki.example.org/vpn/", "score": 1}], query="vpn")
     post(api, ids=IDS, revision=1)
     with time_machine.travel(scenes.NOON):
-        usage_counts.save(lambda requests, snapshot: seen.extend(requests))
+        usage.flush(lambda requests, snapshot: seen.extend(requests))
         report = {"asked": 10, "unknown": 2, "documents": {"vpn-2025": 5, "vpn-2019": 3, "nobody": 1, "\0": 1}}
         assert post(api, "usage", **report).status_code == 204
     assert make.usage_counts() == {"vpn-2025": 7, "vpn-2019": 3}

@@ -8,7 +8,7 @@ from attest.history.events import OPERATOR
 from attest.history.log import writing
 from attest.retrieval import stored
 from scoring.messages import FactorsRequest
-from scoring.tally import Tally
+from scoring.usage import UsageCounter
 from tests import make
 
 OLD = "/srv/docs/ops/vpn.md#2"
@@ -69,8 +69,8 @@ def test_a_path_tells_a_member_nothing_of_a_hidden_page(api):
 
 
 def test_a_path_counts_as_a_use_of_its_page(api):
-    tally = Tally()
-    tally.note(FactorsRequest(ids=[NEW, "other.md"], source="docs"))
-    report = tally.take(stored.load().index).report
+    counter = UsageCounter()
+    counter.add(FactorsRequest(ids=[NEW, "other.md"], source="docs"))
+    report = counter.take(stored.load().index).report
     assert report.documents == {"POL-7": 1}
     assert report.unknown == 1

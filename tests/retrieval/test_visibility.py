@@ -12,8 +12,8 @@ from attest.documents import storage
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import head, writing
-from attest.retrieval import usage_counts
-from scoring.tally import Tally
+from attest.retrieval import usage
+from scoring.usage import UsageCounter
 from tests import make
 
 SECRET_URL = "https://wiki.example.org/HR/Layoffs+March"
@@ -161,11 +161,11 @@ def test_many_documents_are_checked_in_several_queries(member, monkeypatch):
 
 
 def test_a_members_requests_are_neither_counted_nor_shown_to_the_live_shadow(member, service, monkeypatch):
-    monkeypatch.setattr(usage_counts, "tally", Tally())
+    monkeypatch.setattr(usage, "counter", UsageCounter())
     post(member, "factors", ids=KEYS)
     rerank(member, {"handbook": 1}, query="by a member")
     rerank(service, {"handbook": 1}, query="by a service")
 
-    snapshot, _ = usage_counts.cache.current()
-    report, requests = usage_counts.tally.take(snapshot.index)
+    snapshot, _ = usage.cache.current()
+    report, requests = usage.counter.take(snapshot.index)
     assert (report.asked, [request.query for request in requests]) == (1, ["by a service"])

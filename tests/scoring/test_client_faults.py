@@ -143,7 +143,7 @@ def test_a_child_answers_though_its_parents_threads_held_every_lock(connect, mon
             return (answer.retired, answer.stale, attest.factors([], revision=0).revision) == (["old"], False, 0)
 
     inner = attest._replica
-    with inner.tally._lock, inner._start_lock, inner._connection._lock, inner._closing._cond, inner._refreshed._cond:
+    with inner.usage._lock, inner._start_lock, inner._connection._lock, inner._closing._cond, inner._refreshed._cond:
         assert is_true_in_a_child(answers)
 
 

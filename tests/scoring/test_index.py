@@ -6,7 +6,7 @@ import time_machine
 from hypothesis import given
 from msgspec.structs import replace
 
-from scoring import scorer, snapshot, tally
+from scoring import scorer, snapshot, usage
 from scoring.facts import Facts
 from scoring.index import Index
 from scoring.keys import alias_keys, stored_spellings, url_key, with_chunks_cut
@@ -185,11 +185,11 @@ def test_invented_spellings_take_bounded_memory(monkeypatch):
 
 
 def test_heavy_traffic_is_counted_from_a_bounded_sample(monkeypatch):
-    monkeypatch.setattr(tally, "MAX_BYTES", 200_000)
-    monkeypatch.setattr(tally, "random", Random(1).random)
-    counts = tally.Tally()
+    monkeypatch.setattr(usage, "MAX_BYTES", 200_000)
+    monkeypatch.setattr(usage, "random", Random(1).random)
+    counts = usage.UsageCounter()
     for number in range(20_000):
-        counts.note(FactorsRequest(ids=["a", "b" if number < 5_000 else "nobody"]))
+        counts.add(FactorsRequest(ids=["a", "b" if number < 5_000 else "nobody"]))
     report, sample = counts.take(Index([Facts(id="a"), Facts(id="b")]))
     assert (report.asked, len(sample) < 1_500) == (40_000, True)
     assert report.documents | {"": report.unknown} == pytest.approx({"a": 20_000, "b": 5_000, "": 15_000}, rel=0.2)

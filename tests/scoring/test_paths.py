@@ -7,7 +7,7 @@ from scoring.index import Index
 from scoring.messages import FactorsRequest
 from scoring.paths import SourcePages
 from scoring.snapshot import Snapshot
-from scoring.tally import Tally
+from scoring.usage import UsageCounter
 
 BLOB = "https://github.com/acme/site/blob/main/docs"
 PATHS = ["README.md", "ops/README.md", "ops/vpn.md", "hr/time off.md", "hr/café.md", "c#/intro.md", "old/ops/vpn.md"]
@@ -79,7 +79,7 @@ def test_a_path_is_not_remembered_for_another_source():
 
 def test_invented_sources_do_not_each_read_the_register(monkeypatch):
     snapshot = Snapshot(DOCUMENTS)
-    counter = Tally()
+    counter = UsageCounter()
     snapshot.factors(FactorsRequest(ids=[], source="typo"))
     read = []
     monkeypatch.setattr(SourcePages, "add", lambda pages, facts: read.append(facts))
@@ -87,7 +87,7 @@ def test_invented_sources_do_not_each_read_the_register(monkeypatch):
     for source in ("other typo", "docs/ops/vpn.md", "https://wiki.example.org/nothing"):
         request = FactorsRequest(ids=["vpn.md"], source=source, explain=True)
         assert snapshot.factors(request).unknown_source == source
-        counter.note(request)
+        counter.add(request)
     assert counter.take(snapshot.index).report.unknown == 3
     assert read == []
 

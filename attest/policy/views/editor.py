@@ -85,8 +85,8 @@ def _load_linked_edit(query: QueryDict) -> dict[str, object]:
         version = get_object_or_404(PolicyVersion, revision=_parse_number_or_404(query, "version"))
         return {"policy": version.text, "comment": f"Back to revision {version.revision}"}
 
-    if "trial" in query:
-        shadow = get_object_or_404(LiveShadow, pk=_parse_number_or_404(query, "trial"))
+    if "shadow" in query:
+        shadow = get_object_or_404(LiveShadow, pk=_parse_number_or_404(query, "shadow"))
         # With the shadow's revision, a change of policy since its start is pointed out before it is undone.
         return {"policy": shadow.policy, "comment": shadow.comment, "revision": shadow.baseline_revision or 0}
 

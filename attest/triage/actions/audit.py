@@ -22,9 +22,9 @@ def draw_sample(doc_class: str) -> int:
     """Replaces the class's waiting sample with documents not yet found to be of that class. Returns its size."""
     lock_register()
 
-    settled = Draw.objects.filter(actual=doc_class).values("document")
-    unsettled = Document.objects.filter(doc_class=doc_class).exclude(pk__in=settled)
-    sample = list(unsettled.only("given_class").order_by("?")[:SAMPLE_SIZE])
+    confirmed = Draw.objects.filter(actual=doc_class).values("document")
+    candidates = Document.objects.filter(doc_class=doc_class).exclude(pk__in=confirmed)
+    sample = list(candidates.only("given_class").order_by("?")[:SAMPLE_SIZE])
 
     Draw.objects.waiting().filter(predicted=doc_class).delete()
     Draw.objects.filter(document__in=sample).delete()

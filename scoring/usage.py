@@ -17,14 +17,14 @@ class Usage(NamedTuple):
     sample: list[Request]  # the requests that the report was estimated from
 
 
-class Tally:
+class UsageCounter:
     """Holds every request until that would take too much memory, and from then on a fair sample of them."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._reset()
 
-    def note(self, request: Request) -> None:
+    def add(self, request: Request) -> None:
         key_count = len(request.ids if isinstance(request, FactorsRequest) else request.results)
 
         with self._lock:
