@@ -1,6 +1,6 @@
 """Tells a language model and its reader how far each page can be trusted, and passes a thumbs-down to the owner.
 
-Set ATTEST_URL and ATTEST_TOKEN first, as docs/reference/integrations.md shows. It needs no framework.
+Set ATTEST_URL and ATTEST_TOKEN first, as docs/guides/search-engineer.md shows. It needs no framework.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""A Haystack pipeline. Set ATTEST_URL and ATTEST_TOKEN first, as docs/reference/integrations.md shows."""
+"""A Haystack pipeline. Set ATTEST_URL and ATTEST_TOKEN first, as docs/guides/search-engineer.md shows."""
 
 from haystack import Document, Pipeline
 from haystack.components.retrievers.in_memory import InMemoryBM25Retriever

@@ -1,4 +1,4 @@
-"""A LangChain retriever. Set ATTEST_URL and ATTEST_TOKEN first, as docs/reference/integrations.md shows."""
+"""A LangChain retriever. Set ATTEST_URL and ATTEST_TOKEN first, as docs/guides/search-engineer.md shows."""
 
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings

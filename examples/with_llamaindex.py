@@ -1,4 +1,4 @@
-"""A LlamaIndex postprocessor. Set ATTEST_URL and ATTEST_TOKEN first, as docs/reference/integrations.md shows."""
+"""A LlamaIndex postprocessor. Set ATTEST_URL and ATTEST_TOKEN first, as docs/guides/search-engineer.md shows."""
 
 from llama_index.core import MockEmbedding, QueryBundle, VectorStoreIndex
 from llama_index.core.schema import TextNode

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import httpx
 
+from attest.history import misdated
 from tests.services import ROOT, Site, wait_until
 
 
@@ -57,20 +58,30 @@ def test_an_admins_and_an_auditors_commands_work_as_shown(site, tmp_path):
     (tmp_path / "reviews.csv").write_text("id,reviewed_at\nleave,2023-04-01\n")
     follow(site, "docs/guides/admin.md", tmp_path)
     follow(site, "docs/reference/tables.md", tmp_path)
-    follow(site, "docs/reference/ci.md", tmp_path)
+    follow(site, "docs/guides/docs-repository.md", tmp_path)
     assert "1 waiting" in follow(site, "docs/reference/reminders.md")
-    assert follow(site, "docs/reference/retrievers.md").startswith("attest_")
+    assert follow(site, "docs/guides/search-engineer.md").startswith("attest_")
     headers = {"Authorization": f"Bearer {site.token('history:read')}"}
     head = httpx.get(f"{site.serve()}/api/v1/checkpoint", headers=headers, timeout=60).json()
     (tmp_path / "checkpoint.txt").write_text(head["checkpoint"])
     (tmp_path / "key.txt").write_text(head["key"])
-    assert "The bundle holds" in follow(site, "docs/reference/evidence.md", tmp_path)
+    assert "The bundle holds" in follow(site, "docs/guides/auditor.md", tmp_path)
 
     backup, restore = (shlex.split(line)[1:] for line in code_blocks("docs/reference/backup.md", "sh").splitlines())
     site.run(*backup, cwd=tmp_path)
     with Site(tmp_path / "new") as new:
         new.run(*restore, cwd=tmp_path)
         assert new.run("export", "register").stdout == site.run("export", "register").stdout
+
+
+def test_the_list_of_events_names_every_kind():
+    source = "".join(path.read_text() for path in ROOT.glob("attest/**/*.py"))
+    kinds = set(re.findall(r'(?:write\.record\(\s*|save_decisions\(write, |event=)"(\w+)"', source))
+    kinds |= {misdated.SET_BACK, misdated.CONFIRMED}
+    page = (ROOT / "docs/reference/events.md").read_text()
+
+    assert {"review", "dates_moved", "role_changed"} < kinds
+    assert {kind for kind in kinds if f"`{kind}`" not in page} == set()
 
 
 def list_anchors(page):

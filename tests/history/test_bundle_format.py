@@ -1,4 +1,4 @@
-"""A second verifier that follows docs/reference/evidence.md and uses none of Attest's code."""
+"""A second verifier that follows docs/reference/proof-formats.md and uses none of Attest's code."""
 
 import json
 from base64 import b64decode

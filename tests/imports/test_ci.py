@@ -120,7 +120,7 @@ def test_the_workflow_opens_a_pull_request_that_passes_its_check(served, docs, t
         write(tmp_path / "bin" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
     path = f"{tmp_path / 'bin'}:{os.environ['PATH']}"
     variables = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT), "GITHUB_BASE_REF": "main"}
-    jobs = yaml.safe_load(code_blocks("docs/reference/ci.md", "yaml"))["jobs"]
+    jobs = yaml.safe_load(code_blocks("docs/guides/docs-repository.md", "yaml"))["jobs"]
 
     def run(job, *clone_options):
         git(tmp_path, "clone", *clone_options, (tmp_path / "remote.git").as_uri(), job)

@@ -12,7 +12,8 @@ from scoring.policy import Attestation, Profile, Review, States, Term, read_poli
 from scoring.rules import Rule
 from tests.services import ROOT, Site
 
-GUIDE, REFERENCE = ((ROOT / "docs/reference" / name).read_text("utf-8") for name in ("tuning.md", "policy.md"))
+GUIDE = (ROOT / "docs/guides/tuning.md").read_text("utf-8")
+REFERENCE = (ROOT / "docs/reference/policy.md").read_text("utf-8")
 
 
 def blocks(page, language):

@@ -163,7 +163,7 @@ def test_the_async_client_answers_and_records_lists_as_given(access, tmp_path):
 
 
 def test_the_manuals_example_runs_without_django_and_survives_a_fork(access):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/retrievers.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/search-engineer.md").read_text(), re.DOTALL)[1]
     script = f"""
 import os, sys, types
 hits = [types.SimpleNamespace(id=key, score=1) for key in ("draft", "old", "new")]

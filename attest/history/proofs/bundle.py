@@ -1,6 +1,6 @@
 """A bundle: events with the proof that they are in the log. Needs no Django.
 
-docs/reference/evidence.md gives the format.
+docs/reference/proof-formats.md gives the format.
 """
 
 from collections.abc import Iterable, Iterator

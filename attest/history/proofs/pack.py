@@ -1,6 +1,6 @@
 """An audit pack: reports and a bundle under one signature. Needs no Django.
 
-docs/reference/evidence.md gives the format.
+docs/reference/proof-formats.md gives the format.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
