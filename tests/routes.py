@@ -14,8 +14,8 @@ from attest.documents.models import Document
 from attest.documents.views import badges
 from attest.history.events import OPERATOR
 from attest.history.log import head
-from attest.imports import uploads
 from attest.imports.models import Source
+from attest.imports.uploads import actions as uploads
 from attest.notifications import links as digest_links
 from attest.notifications.models import Channel, DigestItem, Message
 

@@ -16,7 +16,7 @@ from attest.imports import source_records, source_settings
 from attest.imports.models import Schedule, Source, SourceRecord, SyncState
 from attest.imports.records import Listing, Record
 from attest.imports.runner import import_records, set_location
-from attest.imports.showing_changes import save_show_changes
+from attest.imports.versions.showing_changes import save_show_changes
 
 # Part of the history's format: events describe every connection by these, empty where its kind has no such setting.
 # A connector's other settings follow them, and need no place here.

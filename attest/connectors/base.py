@@ -16,7 +16,7 @@ from attest.core import outgoing
 from attest.core.errors import Refused
 from attest.imports.progress import Reporter
 from attest.imports.records import Listing
-from attest.imports.texts import SourceMemory
+from attest.imports.versions.page_history import SourceMemory
 
 T = TypeVar("T")
 

@@ -23,12 +23,13 @@ from attest.core.outages import OUTAGES
 from attest.core.plurals import count_of
 from attest.history.events import Actor
 from attest.history.log import head
-from attest.imports import memory, runs
+from attest.imports import runs
 from attest.imports.models import Source, SourceRun, SyncState
 from attest.imports.progress import Reporter
 from attest.imports.records import Listing
 from attest.imports.runner import import_records
 from attest.imports.summary import Summary
+from attest.imports.versions import known_pages
 
 LEASE = timedelta(minutes=1)
 RETRY_AFTER = timedelta(hours=1)
@@ -156,7 +157,7 @@ def _add_follow_up(summary: Summary, follow_up: Summary) -> None:
 
 
 def _has_questions(source: Source) -> bool:
-    return get_connector(source.kind).has_history and memory.has_questions(source)
+    return get_connector(source.kind).has_history and known_pages.has_questions(source)
 
 
 def build_context(source: Source, reporter: Reporter) -> SyncContext:
@@ -171,7 +172,7 @@ def build_context(source: Source, reporter: Reporter) -> SyncContext:
         full_sync_requested=source.full_sync_requested,
         keep_alive=partial(_check_lease, source),
         reporter=reporter,
-        recall=partial(memory.recall, source.name),
+        recall=partial(known_pages.recall, source.name),
         has_questions=_has_questions(source),
     )
 

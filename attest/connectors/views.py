@@ -13,9 +13,10 @@ from attest.connectors.forms import ConfigForm, ConnectionForm, LinksForm, ShowC
 from attest.core.errors import NotFound
 from attest.core.forms import show_refusals_on
 from attest.core.plurals import count_of
-from attest.imports import links, upload_queue
+from attest.imports import pasted_links
 from attest.imports.models import Source
 from attest.imports.redirects import redirect_to_source
+from attest.imports.uploads import queue as upload_queue
 
 
 @for_admins
@@ -104,7 +105,7 @@ def paste_links(request: SignedInRequest) -> HttpResponse:
     form = LinksForm(request.POST or None, viewer=request.user)
     if form.is_valid():
         with show_refusals_on(form):
-            newly_tracked, already_tracked = links.track(
+            newly_tracked, already_tracked = pasted_links.track(
                 form.cleaned_data["links"], form.cleaned_data["owner"], actor=request.user.acting()
             )
             messages.success(request, _describe_tracking(newly_tracked, already_tracked))

@@ -3,9 +3,9 @@
 from datetime import date, timedelta
 
 from attest.documents.changes import Change, Edit
-from attest.imports.comparing import compare_texts
 from attest.imports.readers.words import read_markdown
 from attest.imports.records import Comparison
+from attest.imports.versions.comparing import compare_texts
 
 ID = "ops/restore"
 REVIEWED_VERSION = "1"

@@ -16,7 +16,7 @@ from attest.documents.models import Document, Traffic, Usage
 from attest.history.events import OPERATOR
 from attest.imports.records import Findings, Listing, Record, ReviewedText
 from attest.imports.runner import import_records
-from attest.imports.showing_changes import set_show_changes
+from attest.imports.versions.showing_changes import set_show_changes
 
 SOURCE = "wiki"
 FLAGGED_DOCUMENT = "ops/certificates"

@@ -14,13 +14,14 @@ from attest.documents.review_log import record_past_review, record_review, save_
 from attest.documents.state import DocumentState, differences, event_fields
 from attest.documents.successors import check_no_cycle
 from attest.history.log import Write
-from attest.imports import local_decisions, matching, merging, source_records
-from attest.imports.corrections import Corrections
+from attest.imports import local_decisions, merging, source_records
+from attest.imports.identity import matching
+from attest.imports.identity.url_clashes import TakenUrls
 from attest.imports.records import NO_FINDINGS, Findings, Record, ReviewedText
-from attest.imports.showing_changes import PassageKeeper
 from attest.imports.source_records import StoredRecord
 from attest.imports.summary import Summary
-from attest.imports.taken_urls import TakenUrls
+from attest.imports.versions.corrections import Corrections
+from attest.imports.versions.showing_changes import PassageKeeper
 from attest.imports.withdrawn_dates import WithdrawnDates
 from scoring.keys import canonical
 

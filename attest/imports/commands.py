@@ -7,7 +7,7 @@ from django.conf import settings
 
 from attest.history.events import OPERATOR
 from attest.history.log import writing
-from attest.imports import memory, runner, runs, source_settings
+from attest.imports import runner, runs, source_settings
 from attest.imports.file_imports import import_file
 from attest.imports.layouts import TableFile
 from attest.imports.progress import terminal_progress
@@ -16,8 +16,9 @@ from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.page_paths import is_page
-from attest.imports.showing_changes import set_show_changes
 from attest.imports.summary import Change, Summary
+from attest.imports.versions import known_pages
+from attest.imports.versions.showing_changes import set_show_changes
 
 
 @click.command("import")
@@ -77,7 +78,7 @@ def import_(
 
     with terminal_progress() as reporter:
         if path.is_dir():
-            known = memory.recall(name, show_changes=show_changes)
+            known = known_pages.recall(name, show_changes=show_changes)
             listing = read_folder(path, name, options, base_url, encoding, known, reporter)
             runner.set_location(name, str(path.resolve()), move=bool(source), dry_run=dry_run)
             if show_changes is not None and not dry_run:

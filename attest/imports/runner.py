@@ -14,16 +14,17 @@ from msgspec.structs import replace
 from attest.core.errors import Conflict, Refused
 from attest.history.events import Actor
 from attest.history.log import Write, head, writing
-from attest.imports import id_clashes, moved_folder, named_pages, source_records, successors, validation
+from attest.imports import source_records, validation
 from attest.imports.batch import Batch
-from attest.imports.first_rows import FirstRows
+from attest.imports.identity import id_clashes, moved_folder, named_pages, successors
+from attest.imports.identity.moved_pages import MovedPages
+from attest.imports.identity.renames import rename_records
+from attest.imports.identity.table_editions import Edition
 from attest.imports.inherited_owners import mark_empty_teams
 from attest.imports.models import Source
-from attest.imports.moved_pages import MovedPages
+from attest.imports.preview_rows import FirstRows
 from attest.imports.records import Findings, Listing, Record
-from attest.imports.renames import rename_records
 from attest.imports.summary import Summary
-from attest.imports.table_editions import Edition
 
 BATCH = 3_000
 # A writer that waits for SQLite's lock tries again every 100 ms, and is not queued. So an import pauses for it.

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from attest.core.errors import Conflict, Refused
 from attest.history.events import Actor
-from attest.imports import id_clashes, source_settings
+from attest.imports import source_settings
+from attest.imports.identity import id_clashes
 from attest.imports.models import Source
 from attest.imports.past_reviews import import_reviews
 from attest.imports.readers import columns

@@ -4,7 +4,8 @@ from django.utils import timezone
 
 from attest.background import threads
 from attest.celery import every
-from attest.imports import upload_queue, uploads
+from attest.imports.uploads import actions as uploads
+from attest.imports.uploads import queue as upload_queue
 
 
 @every(seconds=2)

@@ -1,6 +1,7 @@
 from django.urls import path
 
-from attest.imports import api, views
+from attest.imports import api
+from attest.imports.uploads import views
 
 urlpatterns = [
     path("sources/upload", views.upload_table, name="upload"),

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from attest.core.errors import Refused, TooLarge
 from attest.documents import limits
 from attest.documents.models import Document
-from attest.imports import matching, source_records
+from attest.imports import source_records
+from attest.imports.identity import matching
 from attest.imports.records import VALUE_FIELDS, Record
 from attest.imports.summary import Summary
 from scoring.keys import MAX_KEY_LENGTH

@@ -2,7 +2,7 @@
 
 import pytest
 
-from attest.connectors.confluence_text import read_storage
+from attest.connectors.confluence.text import read_storage
 
 
 def read(body):

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from attest.backups import restoring
-from attest.connectors.confluence import SiteState
+from attest.connectors.confluence.base import SiteState
 from attest.connectors.kinds.git import RepositoryState
 from attest.connectors.kinds.sharepoint import LibraryState
 from attest.core import schema

@@ -8,9 +8,11 @@ from django.utils import timezone
 from attest.accounts.models import Person
 from attest.background import leases, threads
 from attest.history.models import LogEntry
-from attest.imports import runner, tasks, upload_queue, uploads
+from attest.imports import runner, tasks
 from attest.imports.batch import Batch
 from attest.imports.models import SourceRun, Upload
+from attest.imports.uploads import actions as uploads
+from attest.imports.uploads import queue as upload_queue
 from tests import make, services
 from tests.connectors.steps import documents
 from tests.imports.uploading import Preview

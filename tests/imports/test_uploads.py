@@ -16,9 +16,10 @@ from attest.documents.models import Document
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.history.models import LogEntry
-from attest.imports import tasks, uploads
+from attest.imports import tasks
 from attest.imports.models import Upload, UploadChunk
 from attest.imports.readers import tables
+from attest.imports.uploads import actions as uploads
 from tests import make
 from tests.connectors import tenants
 from tests.connectors.steps import connect, documents

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from attest.documents.changes import Change
-from attest.imports import comparing, passages
-from attest.imports.comparing import compare_texts
 from attest.imports.readers.words import TextReader, read_markdown
+from attest.imports.versions import comparing, passages
+from attest.imports.versions.comparing import compare_texts
 from tests.repositories import words
 
 

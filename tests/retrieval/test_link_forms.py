@@ -15,7 +15,7 @@ from attest.documents.models import Document, DocumentKey, FormerKey
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.history.log import head, writing
-from attest.imports import links
+from attest.imports import pasted_links
 from tests import make
 from tests.importing import attest, write
 
@@ -89,7 +89,7 @@ def test_rows_join_by_their_routes_and_not_by_their_site(tmp_path):
 
 
 def test_pasted_links_keep_their_routes():
-    links.track(f"{SITE}/printers#toner\n{SITE}/parking", "ada@example.org", actor=OPERATOR)
+    pasted_links.track(f"{SITE}/printers#toner\n{SITE}/parking", "ada@example.org", actor=OPERATOR)
     assert sorted(document.url for document in make.everything()) == [f"{SITE}/parking", f"{SITE}/printers"]
 
 

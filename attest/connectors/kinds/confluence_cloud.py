@@ -8,7 +8,7 @@ from django import forms
 from msgspec import Struct, field
 
 from attest.connectors.base import SyncContext
-from attest.connectors.confluence import (
+from attest.connectors.confluence.base import (
     ConfluenceConnector,
     Links,
     ListedPage,
@@ -18,7 +18,7 @@ from attest.connectors.confluence import (
     SiteState,
     SpacesField,
 )
-from attest.connectors.confluence_versions import PageVersion
+from attest.connectors.confluence.versions import PageVersion
 from attest.connectors.forms import AddressField, ConnectionForm, SecretField
 from attest.connectors.http import StatusError, suppress_status
 from attest.connectors.registry import register

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from attest.connectors.confluence import (
+from attest.connectors.confluence.base import (
     ConfluenceConnector,
     Links,
     ListedPage,
@@ -15,7 +15,7 @@ from attest.connectors.confluence import (
     Results,
     SpacesField,
 )
-from attest.connectors.confluence_versions import PageVersion
+from attest.connectors.confluence.versions import PageVersion
 from attest.connectors.forms import AddressField, ConnectionForm, SecretField
 from attest.connectors.http import suppress_status
 from attest.connectors.registry import register

@@ -22,7 +22,7 @@ class Upload(models.Model):
 
     # What was confirmed. An import that fails returns the upload to its preview, with these.
     source_name = models.CharField(max_length=200, blank=True)
-    choices = models.JSONField(default=dict, blank=True)  # an `uploads.ImportChoices`
+    choices = models.JSONField(default=dict, blank=True)  # an `uploads.actions.ImportChoices`
     log_length = models.BigIntegerField(default=0)  # at that moment, to tell later whether anything was changed
 
     # The import, and the worker that has it.

@@ -31,7 +31,7 @@ from attest.imports.readers.values import (
     parse_field,
 )
 from attest.imports.records import VALUE_FIELDS, Listing, Problem, Record
-from attest.imports.texts import NO_MEMORY, SourceMemory
+from attest.imports.versions.page_history import NO_MEMORY, SourceMemory
 
 CHECKSUM_LENGTH = 12
 # A run without Git, a base URL or a default owner takes back nothing that an earlier run gave.

@@ -6,12 +6,12 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from attest.documents.changes import Change, Edit
-from attest.imports.comparing import compare_texts
 from attest.imports.readers.history.repository import Step
 from attest.imports.readers.history.review_dates import ReviewDates
 from attest.imports.readers.words import Text
 from attest.imports.records import Comparison, ReviewedText
-from attest.imports.texts import ImportedReview
+from attest.imports.versions.comparing import compare_texts
+from attest.imports.versions.page_history import ImportedReview
 
 
 class GitFile:

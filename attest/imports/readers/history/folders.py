@@ -22,7 +22,7 @@ from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.page_keys import Key
 from attest.imports.readers.pages import Page
 from attest.imports.records import VALUE_FIELDS, Listing, Record
-from attest.imports.texts import NOTHING_KNOWN, SourceMemory, examine
+from attest.imports.versions.page_history import NOTHING_KNOWN, SourceMemory, examine
 
 NO_HISTORY = (
     "Git knows no history of these files, so they have no time of last change, "

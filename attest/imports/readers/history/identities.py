@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from attest.imports.readers.history.files import GitFile
-from attest.imports.texts import KnownPage
+from attest.imports.versions.page_history import KnownPage
 
 
 class Candidate(NamedTuple):

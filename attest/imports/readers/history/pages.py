@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from attest.core.errors import Refused
 from attest.documents.changes import Change
-from attest.imports.comparing import compare_fingerprints
 from attest.imports.readers.config import Config
 from attest.imports.readers.history.files import GitFile
 from attest.imports.readers.page_parts import find_body, read_words
 from attest.imports.readers.pages import hash_body, read_source
 from attest.imports.readers.words import Text
 from attest.imports.records import Comparison, Record, ReviewedText
-from attest.imports.texts import ImportedReview, KnownPage
+from attest.imports.versions.comparing import compare_fingerprints
+from attest.imports.versions.page_history import ImportedReview, KnownPage
 
 
 class FolderPage:

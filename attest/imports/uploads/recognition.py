@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from attest.core.errors import Refused
 from attest.imports import layouts, source_records
-from attest.imports.matching import normalize_title
+from attest.imports.identity.matching import normalize_title
 from attest.imports.models import Source
 from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.listings import list_documents

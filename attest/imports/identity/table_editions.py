@@ -7,7 +7,7 @@ from attest.core import bulk
 from attest.core.errors import Conflict
 from attest.documents.models import DocumentKey
 from attest.imports import source_records
-from attest.imports.matching import have_same_title, normalize_title
+from attest.imports.identity.matching import have_same_title, normalize_title
 from attest.imports.models import SourceRecord
 from attest.imports.records import Record
 from scoring.keys import canonical

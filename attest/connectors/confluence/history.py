@@ -8,14 +8,14 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from attest.connectors.confluence_text import PageText, format_mention, read_storage
-from attest.connectors.confluence_versions import PageVersion, VersionName
+from attest.connectors.confluence.text import PageText, format_mention, read_storage
+from attest.connectors.confluence.versions import PageVersion, VersionName
 from attest.connectors.http import StatusError
 from attest.core.clock import clock
 from attest.documents.changes import Change, ChangeDetails, Edit
-from attest.imports.comparing import compare_texts
 from attest.imports.records import Comparison, Record, ReviewedText
-from attest.imports.texts import ImportedReview, KnownPage
+from attest.imports.versions.comparing import compare_texts
+from attest.imports.versions.page_history import ImportedReview, KnownPage
 
 # Data Center answers 405 at a path where it only deletes versions.
 REFUSING_STATUSES = (403, 404, 405)

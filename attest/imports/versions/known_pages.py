@@ -8,7 +8,7 @@ from attest.documents import text_changes
 from attest.documents.models import Document, DocumentQuerySet, Review, TextChange
 from attest.imports import source_records
 from attest.imports.models import Source, SourceRecord
-from attest.imports.texts import ImportedReview, KnownPage, SourceMemory
+from attest.imports.versions.page_history import ImportedReview, KnownPage, SourceMemory
 
 DOCUMENT_FIELDS = (
     "document__version",

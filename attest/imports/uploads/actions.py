@@ -22,10 +22,10 @@ from attest.imports.readers.config import Config, parse_config
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.tables import Table
-from attest.imports.readings import PREVIEW_REMEDIES
 from attest.imports.runner import Progress
 from attest.imports.summary import Summary
 from attest.imports.table_imports import import_table
+from attest.imports.uploads.reader import PREVIEW_REMEDIES
 
 CHUNK_BYTES = 1024 * 1024
 LIFETIME = timedelta(days=1)

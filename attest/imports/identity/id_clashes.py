@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from attest.core import bulk
 from attest.documents.models import Document
-from attest.imports import matching, source_records
+from attest.imports import source_records
+from attest.imports.identity import matching
 from attest.imports.models import Source, SourceRecord
 from attest.imports.records import Listing, Record, ReviewListing
 from attest.imports.summary import Summary

@@ -20,15 +20,16 @@ from msgspec.structs import replace
 from attest.core.errors import Refused
 from attest.documents.pickers.owner_fields import OwnerField
 from attest.documents.pickers.questions import ANSWER_PREFIX, PickerForm, SuggestingInput
-from attest.imports import layouts, owners
+from attest.imports import layouts
 from attest.imports.forms import ConfigField
-from attest.imports.owners import OwnerName
 from attest.imports.readers import columns
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.config import FIELDS, parse_config
 from attest.imports.readers.tables import Table
-from attest.imports.readings import Placement, Reading, UploadReader, Wishes
-from attest.imports.uploads import ImportChoices
+from attest.imports.uploads import owner_names
+from attest.imports.uploads.actions import ImportChoices
+from attest.imports.uploads.owner_names import OwnerName
+from attest.imports.uploads.reader import Placement, Reading, UploadReader, Wishes
 
 MAX_COLUMNS_SHOWN = 200
 EXAMPLE_SEARCH_ROWS = 50
@@ -242,7 +243,9 @@ class PreviewForm(PickerForm):
             self.columns.append(ColumnChoice(index, examples, self[field_name]))
 
     def _add_owner_fields(self, reading: Reading) -> None:
-        for name in owners.find_names(reading.table, reading.mapping, reading.config, reading.layout.owner_matches):
+        for name in owner_names.find_names(
+            reading.table, reading.mapping, reading.config, reading.layout.owner_matches
+        ):
             field_name = OWNER_PREFIX + _hash(name.text)
             widget = SuggestingInput("owners", {"placeholder": "Keep as a team"})
             self.fields[field_name] = OwnerField(label=name.text, initial=name.suggested_owner, widget=widget)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from rapidfuzz.distance import LCSseq, Postfix, Prefix
 
 from attest.documents.changes import Change, ChangeDetails
-from attest.imports.passages import Difference, build_details
 from attest.imports.readers.words import Text, have_same_words
 from attest.imports.records import Comparison
+from attest.imports.versions.passages import Difference, build_details
 
 # Counting the words in common takes time, and finding them takes memory, in proportion to the pairs of words that
 # are tried. These are a few seconds and 125 MB.

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from django.db.models import Q
 
-from attest.imports import layouts, recognition
+from attest.imports import layouts
 from attest.imports.layouts import ColumnFields, Layout, TableFile
 from attest.imports.models import Source, Upload, UploadState
 from attest.imports.readers.config import Config, parse_config
 from attest.imports.readers.remedies import Remedies
 from attest.imports.readers.tables import Table
-from attest.imports.recognition import Likeness
+from attest.imports.uploads import recognition
+from attest.imports.uploads.recognition import Likeness
 
 MAX_SUGGESTED_NAME_LENGTH = 190
 PREVIEW_REMEDIES = Remedies(

@@ -14,13 +14,14 @@ from attest.background.leases import LeaseLost
 from attest.core.errors import Refused
 from attest.core.outages import OUTAGES
 from attest.history.log import writing
-from attest.imports import layouts, owners, runs, source_settings, uploads
+from attest.imports import layouts, runs, source_settings
 from attest.imports.models import SourceRecord, Upload, UploadState
 from attest.imports.progress import Reporter
 from attest.imports.readers.table_files import read_table
-from attest.imports.readings import PREVIEW_REMEDIES
 from attest.imports.summary import Summary
-from attest.imports.uploads import ImportChoices
+from attest.imports.uploads import actions, owner_names
+from attest.imports.uploads.actions import ImportChoices
+from attest.imports.uploads.reader import PREVIEW_REMEDIES
 
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
@@ -95,8 +96,8 @@ def _import(upload: Upload) -> None:
     if not (upload.person.is_active and upload.person.is_admin):
         raise Refused("Whoever uploaded the table is no longer an admin.")
 
-    choices = uploads.load_choices(upload)
-    with uploads.open_file(upload) as path:
+    choices = actions.load_choices(upload)
+    with actions.open_file(upload) as path:
         table = read_table(
             path,
             upload.name,
@@ -109,7 +110,7 @@ def _import(upload: Upload) -> None:
 
     reporter = Reporter(lambda text: _renew_lease(upload, progress=text))
     reporter.begin(f"Rows read: {len(table.rows):,}")
-    summary = uploads.run_import(upload, table, choices, dry_run=False, progress=reporter.count_records)
+    summary = actions.run_import(upload, table, choices, dry_run=False, progress=reporter.count_records)
     if upload.attempts > 1:
         summary.notes.append("This import was interrupted. Rows that had come in by then count as unchanged.")
     _finish(upload, choices, summary)
@@ -124,7 +125,7 @@ def _finish(upload: Upload, choices: ImportChoices, summary: Summary) -> None:
     # Past reviews may come in under a register's name, and say nothing of how the register is laid out.
     if not choices.reviews or not SourceRecord.objects.filter(source__name=choices.source).exists():
         layouts.remember(choices.source, choices.layout)
-    owners.save_matches(choices.owner_matches)
+    owner_names.save_matches(choices.owner_matches)
     runs.record_run(choices.source, actor, summary)
 
     _release_lease(upload, state=UploadState.IMPORTED, result=str(summary), choices={})

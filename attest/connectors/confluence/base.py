@@ -19,14 +19,14 @@ from msgspec.structs import replace
 from attest.accounts.names import parse_owner
 from attest.connectors import tree
 from attest.connectors.base import CHECK_TIMEOUT_SECONDS, Connector, SyncContext, SyncResult
-from attest.connectors.confluence_history import ConfluencePageHistory
-from attest.connectors.confluence_versions import PageVersion
+from attest.connectors.confluence.history import ConfluencePageHistory
+from attest.connectors.confluence.versions import PageVersion
 from attest.connectors.http import TIMEOUT_SECONDS, ApiClient, StatusError, basic_authorization, suppress_status
 from attest.connectors.tree import Item
 from attest.core import outgoing
 from attest.core.errors import Refused
-from attest.imports import texts
 from attest.imports.records import Listing, Problem, Record
+from attest.imports.versions import page_history
 
 T = TypeVar("T")
 
@@ -344,7 +344,7 @@ class ConfluenceConnector(Connector):
                 self, page_id, record, known, show_changes=memory.show_changes, ask_again=is_newly_saved
             )
             records.append(history.record)
-            page_findings = texts.examine(history, history.record, known)
+            page_findings = page_history.examine(history, history.record, known)
             if page_findings is not None:
                 findings[record.id] = page_findings
             if history.refusal:

@@ -14,9 +14,9 @@ from attest.documents.models import Document, DocumentKey
 from attest.history.events import Actor
 from attest.history.log import writing
 from attest.imports import source_records
+from attest.imports.identity.renames import give_up_keys, keep_possible
 from attest.imports.models import SourceRecord
 from attest.imports.records import Record
-from attest.imports.renames import give_up_keys, keep_possible
 from attest.imports.summary import Summary
 from scoring.keys import canonical
 

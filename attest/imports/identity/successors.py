@@ -7,7 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from attest.documents.lookup import find_documents
-from attest.imports import local_decisions, matching, source_records
+from attest.imports import local_decisions, source_records
+from attest.imports.identity import matching
 from attest.imports.records import Record
 from attest.imports.summary import Summary
 from scoring.keys import canonical

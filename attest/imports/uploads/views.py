@@ -11,12 +11,12 @@ from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.errors import NotFound, TooLarge
 from attest.core.forms import show_refusals_on
-from attest.imports import presenting, upload_queue, uploads
 from attest.imports.forms import UploadForm
 from attest.imports.models import Upload, UploadState
-from attest.imports.preview_form import PreviewForm, find_typed
 from attest.imports.readers import tables
 from attest.imports.redirects import redirect_to_source
+from attest.imports.uploads import actions, preview, queue
+from attest.imports.uploads.preview_form import PreviewForm, find_typed
 
 # Room in a request's body for the CSRF token and the multipart headers.
 FORM_OVERHEAD_BYTES = 4096
@@ -37,7 +37,7 @@ def upload_table(request: SignedInRequest) -> HttpResponse:
 def _handle_upload_form(request: SignedInRequest) -> HttpResponse:
     form = UploadForm(request.POST or None, request.FILES or None)
     if form.is_valid():
-        upload = uploads.store(form.cleaned_data["table"], request.user)
+        upload = actions.store(form.cleaned_data["table"], request.user)
         return redirect("upload-preview", upload.pk)
     return render(request, "imports/upload.html", {"form": form})
 
@@ -50,7 +50,7 @@ def show_upload(request: SignedInRequest, upload_id: int) -> HttpResponse:
         raise NotFound("This upload has been discarded, or is more than a day old. Upload the file again.")
 
     if "discard" in request.POST:
-        if uploads.discard(upload):
+        if actions.discard(upload):
             return redirect("upload")
         messages.warning(request, "Its import had already begun, so it was not discarded.")
 
@@ -66,14 +66,14 @@ def _show_progress(request: SignedInRequest, upload: Upload) -> HttpResponse:
     if request.method == "POST":
         return redirect("upload-preview", upload.pk)
 
-    context = {"upload": upload, "progress": upload_queue.describe_progress(upload, timezone.now())}
+    context = {"upload": upload, "progress": queue.describe_progress(upload, timezone.now())}
     response = render(request, "imports/progress.html", context)
     response["Refresh"] = str(REFRESH_SECONDS)
     return response
 
 
 def _show_preview(request: SignedInRequest, upload: Upload) -> HttpResponse:
-    with uploads.open_file(upload) as path:
+    with actions.open_file(upload) as path:
         form = PreviewForm(path, upload.name, _find_typed(request, upload))
 
     # The first half of a double click may have confirmed it meanwhile.
@@ -87,21 +87,21 @@ def _show_preview(request: SignedInRequest, upload: Upload) -> HttpResponse:
         "failure": upload.error if request.method == "GET" else "",
     }
     if form.placement:
-        context |= presenting.present_table(form.reading.table)
+        context |= preview.present_table(form.reading.table)
 
     if form.is_valid():
         choices = form.get_choices()
         if request.POST.get("confirm") == form.fingerprint:
-            uploads.confirm(upload, choices)
+            actions.confirm(upload, choices)
             return redirect("upload-preview", upload.pk)
 
         with show_refusals_on(form):
-            summary = uploads.run_import(upload, form.reading.table, choices, dry_run=True)
-            context |= presenting.present_summary(summary, form.reading.table)
+            summary = actions.run_import(upload, form.reading.table, choices, dry_run=True)
+            context |= preview.present_summary(summary, form.reading.table)
     return render(request, "imports/preview.html", context)
 
 
 def _find_typed(request: SignedInRequest, upload: Upload) -> dict[str, str]:
     if request.method == "POST":
         return find_typed(request.POST.dict())
-    return uploads.load_choices(upload).typed if upload.choices else {}
+    return actions.load_choices(upload).typed if upload.choices else {}

@@ -1,0 +1,1 @@
+"""What the two Confluence connectors in `kinds` share."""
