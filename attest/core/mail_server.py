@@ -22,7 +22,9 @@ def parse_url(url: str) -> dict[str, Any]:
         config: dict[str, Any] = environ.Env.email_url_config(url)
     except ValueError:
         raise ImproperlyConfigured(BAD_ADDRESS) from None
-    if not config["EMAIL_HOST"] and urlsplit(url).scheme != "consolemail":
+    if urlsplit(url).scheme == "consolemail":
+        config["EMAIL_BACKEND"] = "attest.core.console_mail.EmailBackend"
+    elif not config["EMAIL_HOST"]:
         raise ImproperlyConfigured(BAD_ADDRESS)
 
     # To django-environ `smtps://` means STARTTLS, whose greeting never comes on this port.

@@ -170,6 +170,17 @@ def test_a_mistyped_setting_is_refused_without_repeating_the_password(url):
     assert "hush" not in str(refusal.value)
 
 
+def test_mail_to_the_console_is_printed_as_plain_text(settings, capsys):
+    settings.EMAIL_URL = "consolemail://"
+    settings.EMAIL_BACKEND = mail_server.parse_url(settings.EMAIL_URL)["EMAIL_BACKEND"]
+    make.lapsed(title="Überstunden")
+    run()
+
+    printed = capsys.readouterr().out
+    assert f"To: {ADA}\n" in printed and "* Überstunden\n" in printed
+    assert printed.count("/review?key=") == 1 and "<html" not in printed
+
+
 @pytest.mark.django_db(transaction=True)
 def test_admins_see_that_a_sign_in_code_was_refused_and_whoever_asked_does_not(mailbox, client):
     make.person()
