@@ -213,7 +213,7 @@ def test_more_rows_than_a_sheet_holds_are_refused(scene, monkeypatch):
 def test_the_exports_page_opens_on_the_pack(scene):
     client = make.signed_in(make.person("iris@example.org", "auditor"))
     page = client.get("/exports").text
-    assert "Download the pack" in page and 'value="2025-10-05"' in page and 'value="2026-10-04"' in page
+    assert "Download the pack" in page and 'value="2025-10-06"' in page and 'value="2026-10-05"' in page
 
     period = {"from": "2026-01-01", "to": "2026-06-30"}
     assert "Did you mean" in client.post("/exports", period | {"doc_class": "policies"}).text

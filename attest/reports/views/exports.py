@@ -25,7 +25,7 @@ from attest.reports.pack.export import export_pack
 def pack(request: SignedInRequest) -> HttpResponseBase:
     today = clock().today
     data = request.POST if request.method == "POST" else None
-    last_twelve_months = {"from": today - relativedelta(years=1), "to": today - relativedelta(days=1)}
+    last_twelve_months = {"from": today - relativedelta(years=1) + relativedelta(days=1), "to": today}
     form = PackForm(data, initial=last_twelve_months | request.GET.dict())
 
     if form.is_valid():
