@@ -95,9 +95,9 @@ class Findings:
         if bundle.event_count == size:
             self.proved.append(f"{subject.capitalize()} is complete: no event up to its checkpoint is missing.")
         else:
-            filters = bundle.manifest.filters
+            filters = ", ".join(f"{name} {value}" for name, value in bundle.manifest.filters.items())
             self.not_proved.append(
-                f"That {subject} is complete. It is an extract, by {filters}; other events may match."
+                f"That {subject} is complete. It is an extract, filtered by {filters!r}; other events may match."
             )
 
         if key:
