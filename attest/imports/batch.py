@@ -16,6 +16,7 @@ from attest.documents.successors import check_no_cycle
 from attest.history.log import Write
 from attest.imports import local_decisions, merging, source_records
 from attest.imports.identity import matching
+from attest.imports.identity.renames import find_spare_id
 from attest.imports.identity.url_clashes import TakenUrls
 from attest.imports.records import NO_FINDINGS, Findings, Record, ReviewedText
 from attest.imports.source_records import StoredRecord
@@ -56,6 +57,7 @@ class Batch:
         self.records = records
         self.summary = summary
         self.source = summary.source
+        self.listed = listed
         self.findings = findings
         self.policy = policies.current()
 
@@ -152,7 +154,7 @@ class Batch:
         return self.stored[joinable[0]] if joinable else None
 
     def _add(self, record: Record, values: str) -> None:
-        public_id = self._free_id(record) if record.id in self.stored else record.id
+        public_id = self._take_spare_id(record) if record.id in self.stored else record.id
         if record.superseded_by:
             record = self._without_cycle(public_id, record, merging.NO_RECORD)
             values = source_records.to_json(record)
@@ -173,14 +175,11 @@ class Batch:
         self.records_to_store.append(StoredRecord(record.id, public_id, values))
         self.summary.count("added", None, new)
 
-    def _free_id(self, record: Record) -> str:
-        number = 2
-        while Document.objects.filter(public_id=f"{record.id}~{number}").exists():
-            number += 1
-        free_id = f"{record.id}~{number}"
-        message = f"Another of the source's documents has kept this id, so this one is {free_id!r}."
+    def _take_spare_id(self, record: Record) -> str:
+        spare_id = find_spare_id(self.source, record.id, self.listed)
+        message = f"Another of the source's documents has kept this id, so this one is {spare_id!r}."
         self.summary.problems.append(record.problem("id", record.id, message))
-        return free_id
+        return spare_id
 
     def _update(self, old: DocumentState, record: Record, previous: Record) -> None:
         incoming = self._without_cycle(old.id, source_records.fill_silent_fields(record, previous), previous)

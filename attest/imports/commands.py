@@ -1,13 +1,16 @@
 """`attest import`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 from django.conf import settings
 
+from attest.core.errors import Refused
 from attest.history.events import OPERATOR
-from attest.history.log import writing
-from attest.imports import runner, runs, source_settings
+from attest.history.log import head, writing
+from attest.imports import runner, runs, source_settings, validation
 from attest.imports.file_imports import import_file
 from attest.imports.layouts import TableFile
 from attest.imports.progress import terminal_progress
@@ -65,31 +68,25 @@ def import_(
 
     Good records go in. Problems are listed, and make the exit status 1.
     """
+    _check_options(path, sheet, header_row, id_prefix, show_changes)
     name = source or path.resolve().name
-    given_config = read_config_file(config_file) if config_file else None
-    config = load_config(path, source_settings.recall_config(name) if given_config is None else given_config)
-    options = ReadOptions(zone=settings.ZONE, date_order=date_order, default_owner=default_owner, config=config)
 
-    if path.is_dir() and (sheet or header_row):
-        raise click.UsageError("--sheet and --header-row are for a table, not a folder.")
+    with _explaining_failure(name), terminal_progress() as reporter:
+        given_config = read_config_file(config_file) if config_file else None
+        config = load_config(path, source_settings.recall_config(name) if given_config is None else given_config)
+        options = ReadOptions(zone=settings.ZONE, date_order=date_order, default_owner=default_owner, config=config)
 
-    if path.is_dir() and id_prefix is not None:
-        raise click.UsageError("A page's id starts with its source's name, so --id-prefix is for a table.")
-
-    with terminal_progress() as reporter:
         if path.is_dir():
             known = known_pages.recall(name, show_changes=show_changes)
             listing = read_folder(path, name, options, base_url, encoding, known, reporter)
+            # The import checks this too, but only after the source's settings have been changed.
+            validation.check_room(name, {record.id: record for record in listing.records})
             runner.set_location(name, str(path.resolve()), move=bool(source), dry_run=dry_run)
             if show_changes is not None and not dry_run:
                 set_show_changes(name, show_changes, actor=OPERATOR)
             summary = runner.import_records(
                 name, listing, actor=OPERATOR, dry_run=dry_run, progress=reporter.count_records
             )
-        elif is_page(path.name):
-            raise click.UsageError("A page's id comes from its place in a folder, so import the folder.")
-        elif show_changes is not None:
-            raise click.UsageError("A table holds no text, so --show-changes is for a folder.")
         else:
             summary = import_file(
                 name,
@@ -111,6 +108,29 @@ def import_(
     _print_summary(summary, dry_run)
     if summary.problems:
         raise SystemExit(1)
+
+
+def _check_options(
+    path: Path, sheet: str | None, header_row: int | None, id_prefix: str | None, show_changes: bool | None
+) -> None:
+    if path.is_dir():
+        if sheet or header_row:
+            raise click.UsageError("--sheet and --header-row are for a table, not a folder.")
+        if id_prefix is not None:
+            raise click.UsageError("A page's id starts with its source's name, so --id-prefix is for a table.")
+    elif is_page(path.name):
+        raise click.UsageError("A page's id comes from its place in a folder, so import the folder.")
+    elif show_changes is not None:
+        raise click.UsageError("A table holds no text, so --show-changes is for a folder.")
+
+
+@contextmanager
+def _explaining_failure(source_name: str) -> Iterator[None]:
+    log_length = head().length
+    try:
+        yield
+    except (Refused, OSError) as error:
+        raise Refused(runs.describe_failure(str(error), source_name, log_length)) from None
 
 
 def _print_summary(summary: Summary, dry_run: bool) -> None:

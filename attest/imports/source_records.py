@@ -52,6 +52,10 @@ def load_values(source: str, record_ids: Collection[str]) -> dict[str, str]:
     return dict(_select(source, record_ids).values_list("record_id", "values"))
 
 
+def has_any(source: str) -> bool:
+    return SourceRecord.objects.filter(source__name=source).exists()
+
+
 def record_ids(source: str) -> Iterable[str]:
     return SourceRecord.objects.filter(source__name=source).values_list("record_id", flat=True).iterator()
 

@@ -4,11 +4,10 @@ from msgspec.structs import replace
 
 from attest.core.errors import Conflict, Refused
 from attest.history.events import Actor
-from attest.imports import source_settings
+from attest.imports import source_records, source_settings
 from attest.imports.identity import id_clashes
 from attest.imports.models import Source
 from attest.imports.past_reviews import import_reviews
-from attest.imports.readers import columns
 from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.listings import list_documents, list_past_reviews
 from attest.imports.readers.options import ReadOptions
@@ -25,7 +24,7 @@ def import_table(
     options: ReadOptions,
     *,
     actor: Actor,
-    reviews: bool | None = None,
+    reviews: bool,
     mapping: ColumnMapping | None = None,
     complete: bool = False,
     id_prefix: str | None = None,
@@ -33,7 +32,7 @@ def import_table(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Summary:
-    """Import the rows as documents or, if `reviews` is true, as past reviews. By default the headings decide.
+    """Import the rows as documents or, if `reviews` is true, as past reviews.
 
     Without `id_prefix`, the source has the one that it had.
     """
@@ -42,8 +41,6 @@ def import_table(
     former_prefix = source_settings.recall_id_prefix(source)
     prefix = former_prefix if id_prefix is None else _check_prefix(id_prefix)
 
-    if reviews is None:
-        reviews = columns.is_review_table(columns.guess_mapping(table.headers, options.config))
     if reviews:
         past_reviews = id_clashes.add_prefix_to_reviews(list_past_reviews(table, options, mapping), prefix)
         summary = import_reviews(source, past_reviews, actor=actor, dry_run=dry_run, progress=progress)
@@ -56,7 +53,10 @@ def import_table(
     if summary.needs_id_prefix:
         remedy = f"{options.remedies.id_prefix} If they are the same, give the rows the same title or link."
         summary.notes.append(f"Another table has some of these ids under other titles. {remedy}")
-    if not dry_run:
+
+    # Past reviews may come in under a register's name, and rename none of its documents.
+    keeps_its_prefix = reviews and source_records.has_any(source)
+    if not dry_run and not keeps_its_prefix:
         source_settings.remember(source, id_prefix=id_prefix)
     return summary
 

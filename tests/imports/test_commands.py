@@ -13,6 +13,7 @@ from attest.documents.actions import editing, reviews
 from attest.documents.models import Document, Review, Succession
 from attest.history.events import OPERATOR
 from attest.history.log import head
+from attest.imports.models import Source
 from tests import make, services
 from tests.importing import attest, commit, day, events, everything, git, page, write
 
@@ -53,6 +54,37 @@ def test_a_table_cannot_take_a_folders_name(tmp_path):
     table = write(tmp_path / "owners.csv", "id,owner\ndocs/b.md,#ops\n")
     assert "another name" in attest("import", table, "--source", "docs", "--complete", status=1).stderr
     assert [document.id for document in everything()] == ["docs/a.md"]
+
+
+def test_a_refusal_says_that_nothing_was_changed(tmp_path, monkeypatch):
+    table = write(tmp_path / "colours.csv", "colour,shade\nred,dark\n")
+    assert attest("import", table, status=1).stderr.endswith(" Nothing was changed.\n")
+
+    monkeypatch.setattr("attest.documents.limits.MAX_DOCUMENTS", 0)
+    folder = write(tmp_path / "docs/a.md", "Text.").parent
+    assert attest("import", folder, "--show-changes", status=1).stderr.endswith("documents. Nothing was changed.\n")
+    assert (head().length, Source.objects.count()) == (0, 0)
+
+
+def test_a_failure_half_way_says_what_is_saved(tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("attest.imports.runner.BATCH", 1)
+    monkeypatch.setattr("attest.imports.progress.Reporter.count_records", fail)
+    result = attest("import", write(tmp_path / "register.csv", "id,title\na,A\nb,B\n"), status=1)
+    assert "on device. The records that came in before this are saved." in result.stderr
+    assert [document.id for document in everything()] == ["a"]
+
+
+def test_past_reviews_with_a_mistyped_prefix_leave_the_registers_ids_alone(tmp_path):
+    table = write(tmp_path / "register.csv", "id,owner\n1,#ops\n")
+    attest("import", table, "--id-prefix", "IT-")
+    past = write(tmp_path / "reviews.csv", "id,reviewed_at,outcome\n1,2024-01-01,still_current\n")
+    attest("import", past, "--source", "register.csv", "--id-prefix", "IT", status=1)
+
+    attest("import", table)
+    assert [document.id for document in everything()] == ["IT-1"]
 
 
 def test_a_value_that_can_no_longer_be_read_changes_nothing(tmp_path):

@@ -258,6 +258,14 @@ def test_a_new_page_at_a_renamed_pages_old_path_is_another_document():
     assert [(one.id, one.reviewed_at) for one in everything()] == [("vpn", MAY), ("vpn~2", None)]
 
 
+def test_a_spare_id_is_none_that_the_source_lists():
+    one(reviewed_at=MAY)
+    renamed = Record(id="access", former_ids=("vpn",), reviewed_at=MAY)
+    bring(renamed)
+    bring(renamed, Record(id="vpn", title="Stub"), Record(id="vpn~2", title="Copy"))
+    assert [(one.id, one.title) for one in everything()] == [("vpn", ""), ("vpn~2", "Copy"), ("vpn~3", "Stub")]
+
+
 def test_keys_that_two_documents_claim_are_reported():
     bring(Record(id="a", aliases=("x",)), source="elsewhere")
     summary = bring(Record(id="b", aliases=("y",), url=URL), Record(id="c", aliases=("x", "y"), url=URL))

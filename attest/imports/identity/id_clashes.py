@@ -18,7 +18,6 @@ BATCH = 5_000
 
 def without_clashes(rows: dict[str, Record], summary: Summary) -> dict[str, Record]:
     """The rows that can be imported. None can if the table is new, and its shared ids clash as often as not."""
-    own_records = SourceRecord.objects.filter(source__name=summary.source)
     other_tables = list(Source.objects.filter(location="").exclude(name=summary.source).values_list("pk", flat=True))
     if not other_tables:
         return rows
@@ -35,7 +34,7 @@ def without_clashes(rows: dict[str, Record], summary: Summary) -> dict[str, Reco
     if not clashing_ids:
         return rows
     summary.needs_id_prefix = True
-    if 2 * len(clashing_ids) >= shared_count and not own_records.exists():
+    if 2 * len(clashing_ids) >= shared_count and not source_records.has_any(summary.source):
         summary.notes.append("Nothing was imported.")
         return {}
     return {row_id: row for row_id, row in rows.items() if row_id not in clashing_ids}

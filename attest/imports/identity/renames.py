@@ -24,7 +24,7 @@ def rename_records(new_ids: Mapping[str, str], listed: Mapping[str, Record], sum
     """Takes new record ids by the old. An old id stays as an alias, unless another of the `listed` records has it."""
     source = summary.source
     in_the_way = source_records.load(source, set(new_ids.values()) - new_ids.keys())
-    new_ids = {**new_ids, **{record_id: _find_spare_id(source, record_id, listed) for record_id in in_the_way}}
+    new_ids = {**new_ids, **{record_id: find_spare_id(source, record_id, listed) for record_id in in_the_way}}
 
     with writing(actor) as write:
         document_ids = {old_id: stored.document_id for old_id, stored in source_records.load(source, new_ids).items()}
@@ -52,8 +52,8 @@ def keep_possible(new_ids: Mapping[str, str]) -> dict[str, str]:
     return possible
 
 
-def _find_spare_id(source: str, record_id: str, listed: Container[str]) -> str:
-    """For a record that the source no longer lists, and whose id it has given to another."""
+def find_spare_id(source: str, record_id: str, listed: Container[str]) -> str:
+    """For one of two documents that would have the same id. No document or record has it, or is about to."""
     number = 2
     while True:
         spare_id = f"{record_id}~{number}"

@@ -14,8 +14,8 @@ from attest.background.leases import LeaseLost
 from attest.core.errors import Refused
 from attest.core.outages import OUTAGES
 from attest.history.log import writing
-from attest.imports import layouts, runs, source_settings
-from attest.imports.models import SourceRecord, Upload, UploadState
+from attest.imports import layouts, runs, source_records, source_settings
+from attest.imports.models import Upload, UploadState
 from attest.imports.progress import Reporter
 from attest.imports.readers.table_files import read_table
 from attest.imports.summary import Summary
@@ -123,7 +123,7 @@ def _finish(upload: Upload, choices: ImportChoices, summary: Summary) -> None:
         source_settings.save_config(write, choices.source, choices.config_text)
 
     # Past reviews may come in under a register's name, and say nothing of how the register is laid out.
-    if not choices.reviews or not SourceRecord.objects.filter(source__name=choices.source).exists():
+    if not choices.reviews or not source_records.has_any(choices.source):
         layouts.remember(choices.source, choices.layout)
     owner_names.save_matches(choices.owner_matches)
     runs.record_run(choices.source, actor, summary)
