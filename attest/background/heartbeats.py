@@ -68,8 +68,8 @@ def list_warnings() -> list[str]:
 def advise() -> str:
     """What to do when tasks do not start."""
     if settings.REDIS_URL:
-        return "Check that “attest worker” and “attest beat” are running, and reach Redis."
-    return "Without Redis, “attest serve” does this work, so check that it is running, and read its log."
+        return "Check that `attest worker` and `attest beat` are running, and reach Redis."
+    return "Without Redis, `attest serve` does this work, so check that it is running, and read its log."
 
 
 def _describe_stall(heartbeat: Heartbeat) -> str:

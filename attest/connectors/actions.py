@@ -64,7 +64,7 @@ def change(details: ConnectionDetails, *, actor: Actor) -> None:
     with writing(actor) as write:
         old = Source.objects.filter(name=details.name, kind=details.kind).first()
         if old is None:
-            raise Conflict("Another connection has this name.", "name")
+            raise Conflict("This connection has been removed meanwhile.")
 
         _save(write, details, old)
         if not _is_same_server(old, details):

@@ -67,7 +67,7 @@ def list_warnings() -> list[str]:
         if error:
             sentences.append(f"The source “{name}” could not be synced. {error}")
         else:
-            sentences.append(f"The source “{name}” is overdue. Is a worker running?")
+            sentences.append(f"The source “{name}” is overdue. {explain_missing_worker()}")
     return sentences
 
 

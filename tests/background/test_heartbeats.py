@@ -23,7 +23,7 @@ def run(task="deliver", seconds=10, work=lambda: None):
         work()
 
 
-@pytest.mark.parametrize(("redis_url", "advice"), [("", "“attest serve”"), ("set", "“attest beat”")])
+@pytest.mark.parametrize(("redis_url", "advice"), [("", "`attest serve`"), ("set", "`attest beat`")])
 def test_admins_metrics_and_the_health_check_tell_when_nothing_runs(settings, redis_url, advice):
     settings.REDIS_URL = redis_url
     admin = make.signed_in(make.admin())

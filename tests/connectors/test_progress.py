@@ -46,7 +46,7 @@ def test_a_sync_that_has_not_begun_says_why(admin, cloud, settings):
     connect(cloud)
     assert "usually takes it up" in admin.get(PAGE).text
     Source.objects.update(due_at=timezone.now() - timedelta(minutes=1))
-    assert "No worker has taken it up. Check that “attest worker”" in admin.get("/sources").text
+    assert "No worker has taken it up. Check that <code>attest worker</code>" in admin.get("/sources").text
     Source.objects.create(name="other", kind="git", lease="x", leased_until=timezone.now() + syncing.LEASE)
     assert "“other” is being synced" in admin.get(PAGE).text
 

@@ -97,7 +97,7 @@ def test_admins_hear_of_a_failure_until_a_run_is_good(cloud, django_assert_num_q
     assert not runs.list_warnings()
     assert runs.last_good_syncs()["wiki"] > good["wiki"]
     with later(hours=4):
-        assert "Is a worker running?" in runs.list_warnings()[0]
+        assert "is overdue. No worker has taken it up." in runs.list_warnings()[0]
 
 
 def test_a_daily_source_is_tried_again_within_an_hour_of_an_unforeseen_error(cloud, midway):

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.plurals import count_of
+from attest.core.template_tags import with_code
 from attest.notifications import health, outbox, outlook
 from attest.notifications.forms import parse_pk
 from attest.notifications.models import Message, MessageQuerySet
@@ -57,4 +58,4 @@ def report_outlook(request: SignedInRequest, chosen: MessageQuerySet, promise: s
         messages.success(request, promise)
 
     for sentence in [*delays, *outlook.explain_undeliverable(chosen)]:
-        messages.warning(request, sentence)
+        messages.warning(request, with_code(sentence))
