@@ -44,7 +44,7 @@ def connect(details: ConnectionDetails, *, actor: Actor, take_over: bool = False
 
     with writing(actor) as write:
         if Source.objects.connected().filter(name=details.name).exists():
-            raise Conflict("Another connection has this name.", "name")
+            raise Conflict("A connection with this name already exists.", "name")
 
         records = SourceRecord.objects.filter(source__name=details.name)
         if not take_over and records.exclude(source__location=details.url).exists():

@@ -47,7 +47,7 @@ def sync(names: tuple[str, ...]) -> None:
 
 def _wait_for_other_run(name: str, terminal: Reporter) -> None:
     def is_running() -> bool:
-        return Source.objects.filter(name=name, leased_until__gte=timezone.now()).exists()
+        return Source.objects.running(timezone.now()).filter(name=name).exists()
 
     if not is_running():
         return

@@ -102,7 +102,7 @@ class ConnectionForm(PickerForm):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         if Source.objects.connected().filter(name=name).exists():
-            raise forms.ValidationError("Another connection has this name.")
+            raise forms.ValidationError("A connection with this name already exists.")
         return name
 
     def clean(self) -> dict[str, Any] | None:

@@ -94,7 +94,7 @@ def _explain_waiting(source: Source, now: datetime) -> str:
     if now - source.due_at < USUAL_WAIT:
         return "A worker usually takes it up within 15 seconds."
 
-    running = Source.objects.filter(leased_until__gte=now).order_by("name").first()
+    running = Source.objects.running(now).order_by("name").first()
     if running is not None:
         return f"“{running.name}” is being synced, and this one may have to wait for it."
     return runs.explain_missing_worker()

@@ -17,12 +17,12 @@ from attest.history.log import Write
 from attest.imports import local_decisions, merging, source_records
 from attest.imports.identity import matching
 from attest.imports.identity.renames import find_spare_id
-from attest.imports.identity.url_clashes import TakenUrls
-from attest.imports.records import NO_FINDINGS, Findings, Record, ReviewedText
+from attest.imports.identity.url_clashes import UrlClashes
+from attest.imports.records import NO_FINDINGS, UNKNOWN_TEXT, Findings, Record, ReviewedText
 from attest.imports.source_records import StoredRecord
 from attest.imports.summary import Summary
 from attest.imports.versions.corrections import Corrections
-from attest.imports.versions.showing_changes import PassageKeeper
+from attest.imports.versions.showing_changes import PassageCollector
 from attest.imports.withdrawn_dates import WithdrawnDates
 from scoring.keys import canonical
 
@@ -73,9 +73,9 @@ class Batch:
         self.local = local_decisions.load(self.stored)
         self.successors = self._load_successors()
         self.corrections = Corrections(write, self.source, self.stored if findings else ())
-        self.passages = PassageKeeper(summary)
+        self.passages = PassageCollector(summary)
         self.withdrawn_dates = WithdrawnDates(write, summary)
-        self.taken_urls = TakenUrls(() if by_id_only else records, summary)
+        self.url_clashes = UrlClashes(() if by_id_only else records, summary)
         self.judged_ids = self._load_judged_ids()
 
         self.states: dict[str, DocumentState] = {}
@@ -99,7 +99,7 @@ class Batch:
                 self._add(record, values[record.id])
         self._report_shared_aliases()
         self.withdrawn_dates.report()
-        self.taken_urls.report()
+        self.url_clashes.report()
         self.summary.reviews += sum(event.kind == "review" for event in self.write.events)
         self.summary.corrections += len(self.corrections.corrected)
 
@@ -159,7 +159,7 @@ class Batch:
             record = self._without_cycle(public_id, record, merging.NO_RECORD)
             values = source_records.to_json(record)
         new = merging.new_document(public_id, record, self.source, self.write.now)
-        new = self.taken_urls.respect(new, old_url="")
+        new = self.url_clashes.avoid(new, old_url="")
         if record.due_on and not record.reviewed_at:
             new = replace(new, first_due_on=record.due_on)
         # Most of a wiki is untracked, and nobody has decided anything about it.
@@ -198,7 +198,7 @@ class Batch:
         findings = self.findings.get(record.id, NO_FINDINGS)
         merge = merging.Merge(old, incoming, previous, present_others, local, self.policy.review.four_eyes, findings)
         new, overruled = merge.result()
-        new = self.taken_urls.respect(new, old.url)
+        new = self.url_clashes.avoid(new, old.url)
         if overruled:
             self.summary.notes.append(f"{incoming.id!r} keeps what was decided in Attest: {', '.join(overruled)}.")
 
@@ -261,7 +261,7 @@ class Batch:
     def _log_review(self, state: DocumentState, record: Record, reviewed_at: datetime) -> DocumentState:
         """Returns the document with the record's review as its latest."""
         text = self._find_reviewed_text(record)
-        counted = text if state.version == record.version else merging.UNKNOWN_TEXT
+        counted = text if state.version == record.version else UNKNOWN_TEXT
         local = self.local.get(state.id, local_decisions.NONE)
         new = merging.apply_review(state, reviewed_at, local, counted, record.needs_changes)
         return record_review(
@@ -278,7 +278,7 @@ class Batch:
         assert record.reviewed_at
         text = self.findings.get(record.id, NO_FINDINGS).reviewed_texts.get(record.reviewed_at)
         if text is None:
-            return ReviewedText(version=record.version) if record.second_hand else merging.UNKNOWN_TEXT
+            return ReviewedText(version=record.version) if record.second_hand else UNKNOWN_TEXT
         if not record.second_hand:
             self.checked_reviews.add(self.write.next_position)
         return text

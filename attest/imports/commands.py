@@ -19,7 +19,7 @@ from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.page_paths import is_page
-from attest.imports.summary import Change, Summary
+from attest.imports.summary import DocumentChange, Summary
 from attest.imports.versions import known_pages
 from attest.imports.versions.showing_changes import set_show_changes
 
@@ -147,7 +147,7 @@ def _print_summary(summary: Summary, dry_run: bool) -> None:
         click.echo(f"{summary.source}: {summary}.")
 
 
-def _format_change(change: Change) -> str:
+def _format_change(change: DocumentChange) -> str:
     if change.kind == "updated":
         return f"updated {change.document!r}: {', '.join(change.fields)}"
     return f"{change.kind} {change.document!r}"

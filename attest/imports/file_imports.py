@@ -32,13 +32,13 @@ def import_file(
     table = file.read(earlier, options.config)
     fields = earlier.choose_fields(table, options.config)
     mapping = layouts.to_mapping(fields)
-    departures = layouts.list_departures(table, fields, options.config)
+    overrides = layouts.list_overrides(table, fields, options.config)
     if reviews is None:
         reviews = earlier.choose_reviews(table, mapping)
 
     notes = []
-    if departures:
-        notes.append(_describe_departures(table, departures))
+    if overrides:
+        notes.append(_describe_overrides(table, overrides))
     if not options.date_order and earlier.choose_date_order(table, mapping):
         options = replace(options, date_order=earlier.date_order)
         notes.append(f"Dates are read {DATE_ORDER_NAMES[earlier.date_order or '']}, as in the last edition.")
@@ -56,7 +56,7 @@ def import_file(
         options,
         actor=OPERATOR,
         reviews=reviews,
-        mapping=mapping if departures else None,
+        mapping=mapping if overrides else None,
         complete=complete,
         id_prefix=id_prefix,
         is_named=is_named,
@@ -84,11 +84,11 @@ def _build_layout(file: TableFile, earlier: Layout, seen: Layout) -> Layout:
     )
 
 
-def _describe_departures(table: Table, departures: dict[str, str]) -> str:
+def _describe_overrides(table: Table, overrides: dict[str, str]) -> str:
     parts = []
     for index, name in enumerate(layouts.name_columns(table.headers)):
-        if name in departures:
+        if name in overrides:
             heading = table.headers[index] or f"Column {index + 1}"
-            field = departures[name]
+            field = overrides[name]
             parts.append(f"“{heading}” as {columns.LABELS.get(field, field)}" if field else f"“{heading}” not at all")
     return f"Read as was chosen in an upload: {', '.join(parts)}."

@@ -154,9 +154,7 @@ class TableFile:
 
 
 def recall(source_name: str) -> Layout:
-    # The name is not yet validated, and PostgreSQL fails on a NUL in a query.
-    source = Source.objects.filter(name=source_name).first() if source_name.isprintable() else None
-    return load(source)
+    return load(Source.objects.named(source_name).first())
 
 
 def load(source: Source | None) -> Layout:
@@ -216,7 +214,7 @@ def to_mapping(fields: Mapping[int, str]) -> dict[str, int]:
     return mapping
 
 
-def list_departures(table: Table, fields: Mapping[int, str], config: Config) -> dict[str, str]:
+def list_overrides(table: Table, fields: Mapping[int, str], config: Config) -> dict[str, str]:
     """The columns that are not read as Attest would guess, as `Layout.columns` holds them."""
     guessed = guess_fields(table, config)
     names = name_columns(table.headers)

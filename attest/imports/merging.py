@@ -15,14 +15,13 @@ from attest.accounts.names import is_person
 from attest.core.clock import clock
 from attest.documents.state import DocumentState
 from attest.imports.local_decisions import LocalDecisions
-from attest.imports.records import Findings, Record, ReviewedText
+from attest.imports.records import UNKNOWN_TEXT, Findings, Record, ReviewedText
 from scoring.facts import UNKNOWN_CLASS
 from scoring.intervals import add_interval
 from scoring.keys import canonical
 
 # Stands for the previous record of a source that has only now joined the document.
 NO_RECORD = Record(id="")
-UNKNOWN_TEXT = ReviewedText()
 # Of several sources, the one with the highest `source_priority` gives these.
 DESCRIPTIVE_FIELDS = ("url", "title", "space", "path", "template", "updated_at", "version")
 # These follow whoever changed them last: any source, or a person in Attest.
@@ -194,7 +193,7 @@ class Merge(Struct, frozen=True, gc=False):
         """A page that has moved keeps its old addresses. One that a table has corrected does not."""
         old = self.old
         incoming = self.incoming
-        has_moved = incoming.version and not incoming.second_hand and incoming.url != self.previous.url
+        has_moved = incoming.is_page and incoming.url != self.previous.url
         taken_back = set() if has_moved else {self.previous.url, *self.previous.aliases}
         keys = [key for key in (*old.aliases, old.url) if key not in taken_back]
         for record in (incoming, *self.others):

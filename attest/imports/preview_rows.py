@@ -10,7 +10,7 @@ from attest.imports.records import Record
 from attest.imports.summary import ROWS_SHOWN, RowResult, Summary
 
 
-class FirstRows:
+class PreviewRows:
     def __init__(self, summary: Summary, rows: Sequence[Record]) -> None:
         self.summary = summary
         self.lines = set(nsmallest(ROWS_SHOWN, (row.line for row in rows)))

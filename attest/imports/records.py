@@ -109,6 +109,9 @@ class ReviewedText(Struct, frozen=True, kw_only=True, gc=False):
     bulk: bool = False
 
 
+UNKNOWN_TEXT = ReviewedText()
+
+
 class Comparison(Struct, frozen=True):
     change: Change
     details: ChangeDetails | None = None

@@ -22,7 +22,7 @@ from attest.imports.identity.renames import rename_records
 from attest.imports.identity.table_editions import Edition
 from attest.imports.inherited_owners import mark_empty_teams
 from attest.imports.models import Source
-from attest.imports.preview_rows import FirstRows
+from attest.imports.preview_rows import PreviewRows
 from attest.imports.records import Findings, Listing, Record
 from attest.imports.summary import Summary
 
@@ -50,17 +50,23 @@ def import_records(
     """
     summary = Summary(source, problems=list(listing.problems), notes=list(listing.notes))
     run = ImportRun(summary, len(listing.records), actor, dry_run, progress)
-    if dry_run and listing.is_table:
-        run.first_rows = FirstRows(summary, listing.records)
     records = validation.records_by_id(listing.records, summary)
     validation.check_room(source, records)
 
-    move = _plan_move(run, listing, records, is_named)
+    edition = Edition(source, records) if listing.is_table else None
+    if edition and not is_named:
+        edition.check_is_same_table()
+    move = _plan_move(listing, records, edition, summary)
+
+    preview_rows = PreviewRows(summary, listing.records) if dry_run and listing.is_table else None
+    merger = RecordMerger(run, edition.unchanged if edition else {}, preview_rows)
+    del edition  # It may hold as many earlier rows as there are records.
+
     # What becomes of the records depends on the move, so a dry run makes it and takes it back.
     with _rolled_back() if move and dry_run else nullcontext():
         if move:
             move(run.actor)
-        _merge_listing(run, listing, records)
+        _merge_listing(merger, listing, records)
     return run.finish()
 
 
@@ -88,17 +94,9 @@ class ImportRun:
         self.actor = replace(actor, via="import")
         self.dry_run = dry_run
         self.progress = progress
-        self.first_rows: FirstRows | None = None
         self.is_logged = False
-        self.unchanged: Mapping[str, Record] = {}  # records that have been compared already, by their ids
         self.busy_since: float | None = None
         self.unlocked_at = 0.0
-
-        # While the register holds only this source's documents, there are no URLs to match.
-        self.only_source_at: int | None = None  # the revision at which that is known to be so
-        revision = head().revision
-        if size > BATCH and source_records.cover_the_register(summary.source):
-            self.only_source_at = revision
 
     def batches(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
         for start in range(0, len(items), BATCH):
@@ -120,35 +118,6 @@ class ImportRun:
                 self.is_logged = True
         self.unlocked_at = time.monotonic()
 
-    def merge(self, records: Sequence[Record], listed: Container[str], findings: Mapping[str, Findings]) -> None:
-        """Takes the lock only if one of the records has findings, or differs from what its source said before."""
-        # Not comparing a table's rows twice saves a fifth of an import that changes nothing.
-        unsure = [record for record in records if self.unchanged.get(record.id) is not record or record.id in findings]
-        previous = source_records.load_values(self.summary.source, [record.id for record in unsure])
-        changed = []
-        values = {}
-        for incoming in unsure:
-            record, record_values = validation.with_json(incoming, self.summary)
-            is_news = record.id not in previous or record.id in findings
-            if is_news or _differs(record, record_values, previous[record.id]):
-                changed.append(record)
-                values[record.id] = record_values
-        self.summary.unchanged += len(records) - len(changed)
-        if self.first_rows:
-            self.first_rows.note_stored(records)
-        if not changed:
-            return
-
-        with self.writing() as write:
-            is_only_source = write.revision == self.only_source_at
-            batch = Batch(write, changed, self.summary, listed, findings, by_id_only=is_only_source)
-            batch.merge(values)
-            if self.first_rows:
-                self.first_rows.note_merged(batch)
-            if not self.dry_run:
-                batch.save()
-            self.only_source_at = write.revision if is_only_source else None
-
     def finish(self) -> Summary:
         self.summary.problems.sort(key=attrgetter("file", "line"))
         self.summary.revision = head().revision
@@ -163,20 +132,60 @@ class ImportRun:
             self.busy_since = time.monotonic()
 
 
+class RecordMerger:
+    """Compares records with what their source said before, and hands those that differ to a `Batch`."""
+
+    def __init__(self, run: ImportRun, unchanged: Mapping[str, Record], preview_rows: PreviewRows | None) -> None:
+        """`unchanged` holds the records that have been compared already, by their ids."""
+        self.run = run
+        self.summary = run.summary
+        self.unchanged = unchanged
+        self.preview_rows = preview_rows
+
+        # While the register holds only this source's documents, there are no URLs to match.
+        self.only_source_at: int | None = None  # the revision at which that is known to be so
+        revision = head().revision
+        if run.size > BATCH and source_records.is_only_source(run.summary.source):
+            self.only_source_at = revision
+
+    def merge(self, records: Sequence[Record], listed: Container[str], findings: Mapping[str, Findings]) -> None:
+        """Takes the lock only if one of the records has findings, or differs from what its source said before."""
+        # Not comparing a table's rows twice saves a fifth of an import that changes nothing.
+        unsure = [record for record in records if self.unchanged.get(record.id) is not record or record.id in findings]
+        previous = source_records.load_values(self.summary.source, [record.id for record in unsure])
+        changed = []
+        values = {}
+        for incoming in unsure:
+            record, record_values = validation.with_json(incoming, self.summary)
+            is_news = record.id not in previous or record.id in findings
+            if is_news or _differs(record, record_values, previous[record.id]):
+                changed.append(record)
+                values[record.id] = record_values
+        self.summary.unchanged += len(records) - len(changed)
+        if self.preview_rows:
+            self.preview_rows.note_stored(records)
+        if not changed:
+            return
+
+        with self.run.writing() as write:
+            is_only_source = write.revision == self.only_source_at
+            batch = Batch(write, changed, self.summary, listed, findings, by_id_only=is_only_source)
+            batch.merge(values)
+            if self.preview_rows:
+                self.preview_rows.note_merged(batch)
+            if not self.run.dry_run:
+                batch.save()
+            self.only_source_at = write.revision if is_only_source else None
+
+
 def _plan_move(
-    run: ImportRun, listing: Listing, records: Mapping[str, Record], is_named: bool
+    listing: Listing, records: Mapping[str, Record], edition: Edition | None, summary: Summary
 ) -> Callable[[Actor], None] | None:
     """What has to be done first, if documents have other ids or paths in the source than they had."""
-    summary = run.summary
-    source = summary.source
-    if listing.is_table:
-        edition = Edition(source, records)
-        if not is_named:
-            edition.check_is_same_table()
+    if edition:
         new_ids = edition.new_ids
-        run.unchanged = edition.unchanged
     else:
-        new_ids = {} if listing.displaced else moved_folder.find_new_ids(source, records)
+        new_ids = {} if listing.displaced else moved_folder.find_new_ids(summary.source, records)
     if new_ids:
         return partial(rename_records, new_ids, records, summary)
 
@@ -191,7 +200,8 @@ def _rolled_back() -> Iterator[None]:
         transaction.set_rollback(True)
 
 
-def _merge_listing(run: ImportRun, listing: Listing, records: dict[str, Record]) -> None:
+def _merge_listing(merger: RecordMerger, listing: Listing, records: dict[str, Record]) -> None:
+    run = merger.run
     source = run.summary.source
     if listing.is_table:
         records = id_clashes.without_clashes(records, run.summary)
@@ -202,9 +212,9 @@ def _merge_listing(run: ImportRun, listing: Listing, records: dict[str, Record])
     records |= {record_id: replace(records[record_id], joins=public_id) for record_id, public_id in joined_ids.items()}
 
     for batch in run.batches(_in_merging_order(records, run.summary)):
-        run.merge(batch, records, listing.findings)
+        merger.merge(batch, records, listing.findings)
     if listing.complete and records:
-        _mark_departures(run, records)
+        _mark_departures(merger, records)
 
 
 def _in_merging_order(records: Mapping[str, Record], summary: Summary) -> list[Record]:
@@ -217,7 +227,8 @@ def _in_merging_order(records: Mapping[str, Record], summary: Summary) -> list[R
     return [*first, *last.values()]
 
 
-def _mark_departures(run: ImportRun, listed: Mapping[str, Record]) -> None:
+def _mark_departures(merger: RecordMerger, listed: Mapping[str, Record]) -> None:
+    run = merger.run
     departed = set(source_records.record_ids(run.summary.source)) - listed.keys()
     if run.dry_run:
         # A dry run has left renamed records under their former ids.
@@ -225,7 +236,7 @@ def _mark_departures(run: ImportRun, listed: Mapping[str, Record]) -> None:
 
     unchanged = run.summary.unchanged
     for batch in run.batches([Record(id=record_id, gone=True) for record_id in sorted(departed)]):
-        run.merge(batch, listed, findings={})
+        merger.merge(batch, listed, findings={})
     run.summary.unchanged = unchanged  # those that left in an earlier run do not count
 
 

@@ -89,7 +89,7 @@ def change_ids(source: str, new_ids: Mapping[str, str]) -> None:
     save(source, records, new_ids, document_pks)
 
 
-def cover_the_register(source: str) -> bool:
+def is_only_source(source: str) -> bool:
     """Whether every document in the register is one of this source's, so that there is none to join."""
     return SourceRecord.objects.filter(source__name=source).count() == Document.objects.count()
 

@@ -34,7 +34,4 @@ def save_config(write: Write, source: str, text: str) -> bool:
 
 
 def _get_value(source: str, field: str) -> str:
-    # The name is not yet validated, and PostgreSQL fails on a NUL in a query.
-    if not source.isprintable():
-        return ""
-    return str(Source.objects.filter(name=source).values_list(field, flat=True).first() or "")
+    return str(Source.objects.named(source).values_list(field, flat=True).first() or "")

@@ -7,6 +7,7 @@ from attest.documents.state import DocumentState, differences
 from attest.imports.records import VALUE_FIELDS, Problem
 
 MAX_CHANGES_SHOWN = 50
+MAX_NAMED = 5  # examples in one note
 ROWS_SHOWN = 50
 COUNTS = ("added", "updated", "unchanged", "gone", "forgotten")
 SHOWN_FIELDS = (
@@ -18,7 +19,7 @@ SHOWN_FIELDS = (
 )
 
 
-class Change(Struct, frozen=True):
+class DocumentChange(Struct, frozen=True):
     document: str
     title: str
     kind: str  # added, updated, gone or forgotten
@@ -51,7 +52,7 @@ class Summary(Struct):
     needs_id_prefix: bool = False  # some of its ids are another table's
     problems: list[Problem] = []
     notes: list[str] = []
-    changes: list[Change] = []
+    changes: list[DocumentChange] = []
     rows: dict[int, RowResult] = {}  # in a dry run, what a table's first rows would become, by their lines
 
     def count(self, kind: str, old: DocumentState | None, new: DocumentState) -> None:
@@ -60,7 +61,7 @@ class Summary(Struct):
             return
         changed = differences(old or DocumentState(id=new.id), new, SHOWN_FIELDS)
         fields = {field: (changed["before"][field], after) for field, after in changed["after"].items()}
-        self.changes.append(Change(new.id, new.title, kind, fields))
+        self.changes.append(DocumentChange(new.id, new.title, kind, fields))
 
     def __str__(self) -> str:
         counts = {name: getattr(self, name) for name in COUNTS}

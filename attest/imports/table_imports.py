@@ -69,7 +69,5 @@ def _check_prefix(prefix: str) -> str:
 
 def _check_name_is_free(source: str) -> None:
     """Refuse the name of a folder or a connection. Under one name, each would take back what the other gave."""
-    # Compared here, because the name is not yet validated and PostgreSQL fails on a NUL in a query.
-    taken_names = Source.objects.exclude(location="").exclude(location=None).values_list("name", flat=True)
-    if source in taken_names:
+    if Source.objects.folders_and_connections().named(source).exists():
         raise Conflict(f"A folder or a connected source is called {source!r}. Give the table another name.", "source")

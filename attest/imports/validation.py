@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from attest.core.errors import Refused, TooLarge
+from attest.core.plurals import join_first
 from attest.documents import limits
 from attest.documents.models import Document
 from attest.imports import source_records
 from attest.imports.identity import matching
 from attest.imports.records import VALUE_FIELDS, Record
-from attest.imports.summary import Summary
+from attest.imports.summary import MAX_NAMED, Summary
 from scoring.keys import MAX_KEY_LENGTH
 
 # So many characters are never too many bytes.
@@ -38,7 +39,8 @@ def records_by_id(records: Sequence[Record], summary: Summary) -> dict[str, Reco
     url_counts = Counter([record.url for record in by_id.values()])
     shared_urls = [url for url, count in url_counts.items() if url and count > 1]
     if shared_urls:
-        summary.notes.append(f"A URL that several documents have finds none of them: {', '.join(shared_urls[:5])}")
+        examples = join_first(shared_urls, MAX_NAMED)
+        summary.notes.append(f"A URL that several documents have finds none of them: {examples}")
     return by_id
 
 

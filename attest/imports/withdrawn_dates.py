@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from attest.core.clock import clock
-from attest.core.plurals import count_of
+from attest.core.plurals import count_of, join_first
 from attest.documents.models import Review
 from attest.documents.past.loading import read_reviews
 from attest.documents.past.reviews import PastReview
@@ -13,9 +13,7 @@ from attest.documents.review_log import REVIEW_FIELDS
 from attest.documents.state import DocumentState, differences, event_fields
 from attest.history.log import Write
 from attest.imports.records import Record
-from attest.imports.summary import Summary
-
-MAX_NAMED = 5
+from attest.imports.summary import MAX_NAMED, Summary
 
 
 class WithdrawnDates:
@@ -38,18 +36,16 @@ class WithdrawnDates:
         days_of_others = {source: _get_review_day(record) for source, record in others.items()}
         for review in sorted(reviews, key=lambda review: review.made_at, reverse=True):
             if review.day > new_day and self._is_taken_back(review, old_day, days_of_others):
-                review.withdrawn = review.withdrawn_by_source = True
+                review.withdrawn = True
+                review.withdrawn_by_source = True
                 state = self._withdraw(state, review, reviews)
         return state
 
     def report(self) -> None:
         if self.descriptions:
             reviews = count_of(len(self.descriptions), "review")
-            examples = ", ".join(self.descriptions[:MAX_NAMED])
-            ending = ", and others" if len(self.descriptions) > MAX_NAMED else ""
-            self.summary.notes.append(
-                f"Withdrew {reviews}, as the source now gives an earlier date: {examples}{ending}."
-            )
+            examples = join_first(self.descriptions, MAX_NAMED)
+            self.summary.notes.append(f"Withdrew {reviews}, as the source now gives an earlier date: {examples}.")
 
     def save(self) -> None:
         Review.objects.filter(pk__in=self.positions).update(withdrawn=True, withdrawn_by_source=True)
@@ -60,8 +56,8 @@ class WithdrawnDates:
             return False
         if review.event.subject == self.summary.source:
             return True
-        day_of_bringer = days_of_others.get(str(review.event.subject))
-        return review.day == old_day and day_of_bringer is not None and day_of_bringer < review.day
+        day_of_its_source = days_of_others.get(str(review.event.subject))
+        return review.day == old_day and day_of_its_source is not None and day_of_its_source < review.day
 
     def _withdraw(self, old: DocumentState, review: PastReview, reviews: list[PastReview]) -> DocumentState:
         new = without_withdrawn_reviews(old, reviews)

@@ -13,13 +13,12 @@ from attest.connectors.confluence.versions import PageVersion, VersionName
 from attest.connectors.http import StatusError
 from attest.core.clock import clock
 from attest.documents.changes import Change, ChangeDetails, Edit
-from attest.imports.records import Comparison, Record, ReviewedText
+from attest.imports.records import UNKNOWN_TEXT, Comparison, Record, ReviewedText
 from attest.imports.versions.comparing import compare_texts
 from attest.imports.versions.page_history import ImportedReview, KnownPage
 
 # Data Center answers 405 at a path where it only deletes versions.
 REFUSING_STATUSES = (403, 404, 405)
-UNKNOWN_TEXT = ReviewedText()
 
 
 class Site(Protocol):

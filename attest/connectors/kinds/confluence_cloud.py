@@ -23,6 +23,7 @@ from attest.connectors.forms import AddressField, ConnectionForm, SecretField
 from attest.connectors.http import StatusError, suppress_status
 from attest.connectors.registry import register
 from attest.connectors.tree import Item
+from attest.core import bulk
 from attest.core.errors import Refused
 
 API = "/wiki/api/v2"
@@ -197,8 +198,7 @@ class ConfluenceCloudConnector(ConfluenceConnector):
 
     def _fetch_users(self, account_ids: list[str]) -> list[User]:
         users = []
-        for start in range(0, len(account_ids), PAGE_SIZE):
-            batch = account_ids[start : start + PAGE_SIZE]
+        for batch in bulk.batches(account_ids, PAGE_SIZE):
             # An account that may not view profiles still reads the pages.
             with suppress_status(403, 404):
                 users += self.api.post(f"{API}/users-bulk", Results[User], json={"accountIds": batch}).results

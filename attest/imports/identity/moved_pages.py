@@ -14,7 +14,7 @@ from attest.documents.models import Document, DocumentKey
 from attest.history.events import Actor
 from attest.history.log import writing
 from attest.imports import source_records
-from attest.imports.identity.renames import give_up_keys, keep_possible
+from attest.imports.identity.renames import give_up_keys, without_taken_ids
 from attest.imports.models import SourceRecord
 from attest.imports.records import Record
 from attest.imports.summary import Summary
@@ -74,4 +74,4 @@ class MovedPages:
             for public_id, record_id in self.in_the_way.items()
             if public_id in self.records and public_id != record_id
         }
-        return keep_possible(new_ids)
+        return without_taken_ids(new_ids)

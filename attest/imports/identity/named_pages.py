@@ -16,7 +16,7 @@ FILE_NAME = re.compile(r"\.[A-Za-z]{2,8}$")
 Parts = tuple[str, ...]
 
 
-class Place(NamedTuple):
+class PagePath(NamedTuple):
     """Where a page lies."""
 
     key: str
@@ -29,17 +29,17 @@ class Place(NamedTuple):
         return any(whole[-len(parts) :] == parts or parts[-len(whole) :] == whole for whole in whole_paths)
 
 
-class PlaceIndex:
-    def __init__(self, places: Iterable[Place]) -> None:
+class PathIndex:
+    def __init__(self, pages: Iterable[PagePath]) -> None:
         self.by_file_name = defaultdict(list)
-        for place in places:
-            self.by_file_name[place.path[-1]].append(place)
+        for page in pages:
+            self.by_file_name[page.path[-1]].append(page)
 
     def find(self, texts: Iterable[str]) -> str | None:
         """The key of the one page that the first of these texts names, if any does."""
         for parts in map(_split, filter(_may_be_a_path, texts)):
-            named = [place for place in self.by_file_name.get(parts[-1], ()) if place.is_named_by(parts)]
-            keys = {place.key for place in named if place.path == parts} or {place.key for place in named}
+            named = [page for page in self.by_file_name.get(parts[-1], ()) if page.is_named_by(parts)]
+            keys = {page.key for page in named if page.path == parts} or {page.key for page in named}
             if len(keys) == 1:
                 return keys.pop()
         return None
@@ -52,12 +52,12 @@ def find_documents_of_rows(rows: Iterable[Record]) -> dict[str, str]:
     if not naming:
         return {}
 
-    places = []
+    pages = []
     for source in sources:
         names = _name_folder(source.name, source)
         for record_id, public_id in source.records.values_list("record_id", "document__public_id"):
-            places.append(Place(public_id, _split(record_id.removeprefix(f"{source.name}/")), names))
-    index = PlaceIndex(places)
+            pages.append(PagePath(public_id, _split(record_id.removeprefix(f"{source.name}/")), names))
+    index = PathIndex(pages)
     found = {row.id: index.find((row.path, row.url, row.id)) for row in naming}
     return {row_id: public_id for row_id, public_id in found.items() if public_id}
 
@@ -70,7 +70,7 @@ def find_documents_of_pages(source: str, pages: Mapping[str, Record]) -> dict[st
         return {}
 
     names = _name_folder(source, Source.objects.filter(name=source).first())
-    index = PlaceIndex(Place(page.id, _split(page.file), names) for page in pages.values() if page.file)
+    index = PathIndex(PagePath(page.id, _split(page.file), names) for page in pages.values() if page.file)
     found: dict[str, str] = {}
     columns = ("document__public_id", "document__path", "document__url", "record_id")
     for public_id, *texts in rows.order_by("record_id").values_list(*columns).iterator():

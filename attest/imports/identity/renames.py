@@ -14,9 +14,7 @@ from attest.history.events import Actor
 from attest.history.log import Write, writing
 from attest.imports import source_records
 from attest.imports.records import Record
-from attest.imports.summary import Summary
-
-MAX_NAMED = 5
+from attest.imports.summary import MAX_NAMED, Summary
 
 
 @transaction.atomic
@@ -31,7 +29,7 @@ def rename_records(new_ids: Mapping[str, str], listed: Mapping[str, Record], sum
         source_records.change_ids(source, new_ids)
         # A document that the record only joined keeps the id that its first source gave it.
         own_ids = {old_id: new_ids[old_id] for old_id, public_id in document_ids.items() if public_id == old_id}
-        own_ids = keep_possible(own_ids)
+        own_ids = without_taken_ids(own_ids)
         change_ids(write, own_ids)
     with writing(actor) as write:
         former_ids = {own_ids.get(public_id, public_id): old_id for old_id, public_id in document_ids.items()}
@@ -42,7 +40,7 @@ def rename_records(new_ids: Mapping[str, str], listed: Mapping[str, Record], sum
     summary.notes.append(f"Documents keep their history under new ids: {join_first(examples, MAX_NAMED)}.")
 
 
-def keep_possible(new_ids: Mapping[str, str]) -> dict[str, str]:
+def without_taken_ids(new_ids: Mapping[str, str]) -> dict[str, str]:
     """Of these changes to documents' ids, those that take an id which is free, or is given up in another of them."""
     possible = dict(new_ids)
     in_use = Document.objects.with_ids(possible.values()).primary_keys()

@@ -46,7 +46,7 @@ def _document_ids(records: Mapping[str, Record], keys: set[str], source: str) ->
     for key, record in named.items():
         own = [known[record_id].document_id for record_id in (record.id, *record.former_ids) if record_id in known]
         joinable = [public_id for public_id in candidates.get(record.id, ()) if source not in sources_of[public_id]]
-        document_ids[key] = [*own, *joinable, record.id][0]
+        document_ids[key] = next(iter(own or joinable), record.id)
     return document_ids
 
 

@@ -23,30 +23,30 @@ class Edition:
         self.is_whole = 2 * len(rows) > self.earlier_count > 1
         self.known_count = 0  # of the rows, by their ids
         self.unchanged: dict[str, Record] = {}  # the rows that say just what they said
-        self.unsettled: list[Record] = []  # the rows whose id is new, or had another link or title
+        self.unmatched: list[Record] = []  # the rows whose id is new, or had another link or title
         self.earlier: dict[str, Record] = {}  # what the last edition said under their ids, links and titles
         self.new_ids: dict[str, str] = {}  # by the old
         if self.earlier_count:
-            self._find_unsettled_rows()
+            self._find_unmatched_rows()
             self._load_earlier_rows()
             self._find_new_ids()
 
     def check_is_same_table(self) -> None:
         """Refuses one in which most ids of the last edition have another title, and no link in common."""
         renamed = set(self.new_ids.values())
-        strangers = 0
-        for row in self.unsettled:
+        other_documents = 0
+        for row in self.unmatched:
             earlier = self.earlier.get(row.id)
             if earlier and row.id not in renamed and row.title and earlier.title:
-                strangers += not have_same_title(row, earlier) and not _have_same_url(row, earlier)
-        if strangers > 1 and 2 * strangers > self.known_count:
+                other_documents += not have_same_title(row, earlier) and not _have_same_url(row, earlier)
+        if other_documents > 1 and 2 * other_documents > self.known_count:
             raise Conflict(
                 f"Most ids had other titles when {self.source} was last imported. If this is another table, give it "
                 f"its own name (--source NAME). If it is the same one, say --source {self.source}.",
                 "source",
             )
 
-    def _find_unsettled_rows(self) -> None:
+    def _find_unmatched_rows(self) -> None:
         for batch in bulk.batches(sorted(self.rows), BATCH):
             earlier_values = source_records.load_values(self.source, batch)
             self.known_count += len(earlier_values)
@@ -55,10 +55,10 @@ class Edition:
                 if values == source_records.to_json(row):
                     self.unchanged[row.id] = row
                 elif values is None or _has_another_name(row, source_records.from_json(values)):
-                    self.unsettled.append(row)
+                    self.unmatched.append(row)
 
     def _load_earlier_rows(self) -> None:
-        for batch in bulk.batches(self.unsettled, BATCH):
+        for batch in bulk.batches(self.unmatched, BATCH):
             ids = [record_id for row in batch for record_id in (row.id, row.url, *row.former_ids) if record_id]
             values = source_records.load_values(self.source, ids)
 
@@ -78,7 +78,7 @@ class Edition:
         by_title = _index_unique(self.earlier.values(), self.rows.values(), _get_title_key)
 
         by_title_alone: dict[str, str] = {}
-        for row in self.unsettled:
+        for row in self.unmatched:
             former_id = next((former_id for former_id in row.former_ids if former_id in self.earlier), None)
             earlier = by_url.get(_get_url_key(row)) if row.url else by_title.get(_get_title_key(row))
             if former_id and row.id not in self.earlier:

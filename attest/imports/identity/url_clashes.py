@@ -12,7 +12,7 @@ from attest.imports.summary import Summary
 from scoring.keys import canonical
 
 
-class TakenUrls:
+class UrlClashes:
     def __init__(self, records: Sequence[Record], summary: Summary) -> None:
         self.summary = summary
         self.clashes: list[str] = []
@@ -22,7 +22,7 @@ class TakenUrls:
         of_other_sources = holders.filter(url_key__gt="").exclude(source_records__source__name=summary.source)
         self.holders = dict(of_other_sources.values_list("url_key", "public_id")) if any(urls) else {}
 
-    def respect(self, new: DocumentState, old_url: str) -> DocumentState:
+    def avoid(self, new: DocumentState, old_url: str) -> DocumentState:
         """The document with its old URL, if its new one is taken. It keeps that as an alias, which yields."""
         if not self.holders or new.url == old_url:
             return new

@@ -16,11 +16,21 @@ class Schedule(models.IntegerChoices):
 
 
 class SourceQuerySet(models.QuerySet["Source"]):
+    def named(self, name: str) -> Self:
+        """For a name that is not yet validated. PostgreSQL fails on a NUL in a query."""
+        return self.filter(name=name) if name.isprintable() else self.none()
+
+    def folders_and_connections(self) -> Self:
+        return self.filter(location__gt="")
+
     def connected(self) -> Self:
         return self.exclude(kind="")
 
     def due(self, now: datetime) -> Self:
         return self.filter(due_at__lte=now)
+
+    def running(self, now: datetime) -> Self:
+        return self.filter(leased_until__gte=now)
 
     def idle(self, now: datetime) -> Self:
         """Those that no process is syncing."""

@@ -13,7 +13,7 @@ from attest.documents.state import DocumentState
 from attest.imports import runs
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.tables import RawRow, Table
-from attest.imports.summary import ROWS_SHOWN, Change, Summary
+from attest.imports.summary import ROWS_SHOWN, DocumentChange, Summary
 
 ROWS_SHOWN_AS_READ = 5
 COLUMNS_SHOWN_AS_READ = 30
@@ -85,7 +85,7 @@ def _list_results(summary: Summary, table: Table) -> list[ResultRow]:
     return results
 
 
-def _present_change(change: Change) -> dict[str, Any]:
+def _present_change(change: DocumentChange) -> dict[str, Any]:
     fields = []
     for field, (before, after) in change.fields.items():
         # A first title already shows as the row's heading.

@@ -29,7 +29,7 @@ from attest.imports.readers.tables import Table
 from attest.imports.uploads import owner_names
 from attest.imports.uploads.actions import ImportChoices
 from attest.imports.uploads.owner_names import OwnerName
-from attest.imports.uploads.reader import Placement, Reading, UploadReader, Wishes
+from attest.imports.uploads.reader import Destination, Reading, ReadingChoices, UploadReader
 
 MAX_COLUMNS_SHOWN = 200
 EXAMPLE_SEARCH_ROWS = 50
@@ -108,16 +108,16 @@ class PreviewForm(PickerForm):
         self.refusal: Refused | None = None
         self.columns: list[ColumnChoice] = []
         self.owners: list[OwnerChoice] = []
-        self.placement = self._place(path, file_name)
-        if self.placement is None:
+        self.destination = self._find_destination(path, file_name)
+        if self.destination is None:
             self._suggest(source=file_name[:200], holds="documents")
         else:
-            self._add_suggestions(self.placement)
+            self._add_suggestions(self.destination)
 
     @property
     def reading(self) -> Reading:
-        assert self.placement
-        return self.placement.reading
+        assert self.destination
+        return self.destination.reading
 
     @property
     def shown_json(self) -> str:
@@ -161,7 +161,7 @@ class PreviewForm(PickerForm):
         layout = replace(
             layouts.describe(reading.table, reading.mapping, date_order),
             reviews=None if reading.reviews == columns.is_review_table(reading.mapping) else reading.reviews,
-            columns=layouts.list_departures(reading.table, reading.fields, reading.config),
+            columns=layouts.list_overrides(reading.table, reading.fields, reading.config),
             owner_matches=reading.layout.owner_matches | owner_matches,
             nearby_keys=reading.layout.nearby_keys,
             nearby_states=reading.layout.nearby_states,
@@ -182,15 +182,14 @@ class PreviewForm(PickerForm):
         )
 
     def _is_field_name(self, name: str) -> bool:
-        is_added_later = name in ("sheet", "header_row") or name.startswith(
-            (COLUMN_PREFIX, OWNER_PREFIX, ANSWER_PREFIX)
-        )
-        return is_added_later or name in self.base_fields
+        if name in self.base_fields or name in ("sheet", "header_row"):
+            return True
+        return name.startswith((COLUMN_PREFIX, OWNER_PREFIX, ANSWER_PREFIX))
 
-    def _place(self, path: Path, file_name: str) -> Placement | None:
-        wishes = _read_wishes(self.typed)
+    def _find_destination(self, path: Path, file_name: str) -> Destination | None:
+        choices = _parse_reading_choices(self.typed)
         try:
-            return UploadReader(path, file_name, wishes).place()
+            return UploadReader(path, file_name, choices).find_destination()
         except Refused as error:
             self.refusal = error
             return None
@@ -199,22 +198,22 @@ class PreviewForm(PickerForm):
         self.suggested |= values
         self.data = {**self.suggested, **self.typed}
 
-    def _add_suggestions(self, placement: Placement) -> None:
-        reading = placement.reading
+    def _add_suggestions(self, destination: Destination) -> None:
+        reading = destination.reading
         self._suggest(
-            source=placement.source_name,
+            source=destination.source_name,
             holds="reviews" if reading.reviews else "documents",
             date_order=reading.layout.choose_date_order(reading.table, reading.mapping) or "",
             encoding="",
             id_prefix=reading.source.id_prefix if reading.source else "",
             config=reading.config_text,
         )
-        self._add_place_fields(reading.table)
+        self._add_sheet_and_header_fields(reading.table)
         self._add_column_fields(reading)
         if not reading.reviews:
             self._add_owner_fields(reading)
 
-    def _add_place_fields(self, table: Table) -> None:
+    def _add_sheet_and_header_fields(self, table: Table) -> None:
         if len(table.sheets) > 1:
             self.fields["sheet"] = forms.ChoiceField(choices={sheet: sheet for sheet in table.sheets})
             self._suggest(sheet=table.sheet)
@@ -243,9 +242,8 @@ class PreviewForm(PickerForm):
             self.columns.append(ColumnChoice(index, examples, self[field_name]))
 
     def _add_owner_fields(self, reading: Reading) -> None:
-        for name in owner_names.find_names(
-            reading.table, reading.mapping, reading.config, reading.layout.owner_matches
-        ):
+        own_matches = reading.layout.owner_matches
+        for name in owner_names.find_names(reading.table, reading.mapping, reading.config, own_matches):
             field_name = OWNER_PREFIX + _hash(name.text)
             widget = SuggestingInput("owners", {"placeholder": "Keep as a team"})
             self.fields[field_name] = OwnerField(label=name.text, initial=name.suggested_owner, widget=widget)
@@ -277,7 +275,7 @@ def _clean_text(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\0", "")
 
 
-def _read_wishes(typed: Mapping[str, str]) -> Wishes:
+def _parse_reading_choices(typed: Mapping[str, str]) -> ReadingChoices:
     """The form's fields depend on these, so they are read before it can validate them. It reports any that are bad."""
     encoding = typed.get("encoding")
     header_row = typed.get("header_row", "")
@@ -286,7 +284,7 @@ def _read_wishes(typed: Mapping[str, str]) -> Wishes:
         for name, field in typed.items()
         if name.startswith(COLUMN_PREFIX) and (field in FIELD_CHOICES or field in FIELDS)
     }
-    return Wishes(
+    return ReadingChoices(
         source_name=typed["source"].strip() if "source" in typed else None,
         encoding=encoding if encoding and encoding in ENCODINGS else None,
         sheet=typed.get("sheet") or None,

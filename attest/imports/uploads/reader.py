@@ -32,7 +32,7 @@ PREVIEW_REMEDIES = Remedies(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class ReadingChoices:
     """What the admin has chosen that bears on which table this is. None leaves the choice to Attest."""
 
     source_name: str | None = None
@@ -62,7 +62,7 @@ class Reading:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placement:
+class Destination:
     """Which table an upload is taken for."""
 
     reading: Reading
@@ -74,32 +74,34 @@ class Placement:
 
 
 class UploadReader:
-    def __init__(self, path: Path, file_name: str, wishes: Wishes) -> None:
-        self.wishes = wishes
+    def __init__(self, path: Path, file_name: str, choices: ReadingChoices) -> None:
+        self.choices = choices
         self.file = TableFile(
             path,
             file_name,
-            encoding=wishes.encoding,
-            sheet=wishes.sheet,
-            header_row=wishes.header_row,
+            encoding=choices.encoding,
+            sheet=choices.sheet,
+            header_row=choices.header_row,
             remedies=PREVIEW_REMEDIES,
         )
 
-    def place(self) -> Placement:
+    def find_destination(self) -> Destination:
         """Raises `Refused` if the file cannot be read."""
         tables = {source.name: source for source in Source.objects.filter(Q(location="") | Q(location=None))}
         readings = {name: self._read_for(source) for name, source in tables.items() if _is_in_use(source)}
-        likenesses = {name: _compare(reading) for name, reading in readings.items() if self._may_be(reading)}
+        likenesses = {
+            name: _compare(reading) for name, reading in readings.items() if self._is_worth_comparing(reading)
+        }
         ranked = sorted(likenesses.values(), key=lambda likeness: likeness.rank, reverse=True)
         editions = [likeness for likeness in ranked if likeness.is_edition]
         namesakes = [likeness for likeness in ranked if likeness.has_same_file_name]
 
         free_name = _find_free_name(self.file.name, taken=readings.keys())
-        source_name = self.wishes.source_name
+        source_name = self.choices.source_name
         if source_name is None:
             source_name = editions[0].source_name if editions else free_name
 
-        return Placement(
+        return Destination(
             reading=readings.get(source_name) or self._read_for(None),
             source_name=source_name,
             table_names=sorted(readings, key=str.casefold),
@@ -108,24 +110,24 @@ class UploadReader:
             alternative=next(iter(editions or namesakes), None),
         )
 
-    def _may_be(self, reading: Reading) -> bool:
+    def _is_worth_comparing(self, reading: Reading) -> bool:
         assert reading.source
-        is_named = reading.source.name == self.wishes.source_name
+        is_named = reading.source.name == self.choices.source_name
         return is_named or recognition.is_worth_comparing(reading.source, reading.table)
 
     def _read_for(self, source: Source | None) -> Reading:
         layout = layouts.load(source)
-        config_text = self.wishes.config_text
+        config_text = self.choices.config_text
         if config_text is None:
             config_text = source.config if source else ""
         config = parse_config(config_text).over(layout.nearby_config)
         table = self.file.read(layout, config)
 
         names = layouts.name_columns(table.headers)
-        chosen = {index: self.wishes.columns[name] for index, name in enumerate(names) if name in self.wishes.columns}
+        chosen = {index: self.choices.columns[name] for index, name in enumerate(names) if name in self.choices.columns}
         fields = layouts.overlay(layout.choose_fields(table, config), chosen)
 
-        reviews = self.wishes.reviews
+        reviews = self.choices.reviews
         if reviews is None:
             reviews = layout.choose_reviews(table, layouts.to_mapping(fields))
         return Reading(
@@ -150,7 +152,7 @@ def _is_in_use(source: Source) -> bool:
 
 
 def _find_free_name(file_name: str, taken: Collection[str]) -> str:
-    others = Source.objects.exclude(location="").exclude(location=None).values_list("name", flat=True)
+    others = Source.objects.folders_and_connections().values_list("name", flat=True)
     on_their_way = Upload.objects.filter(state=UploadState.CONFIRMED).values_list("source_name", flat=True)
     used = {*taken, *others, *on_their_way}
 

@@ -86,7 +86,7 @@ def _show_preview(request: SignedInRequest, upload: Upload) -> HttpResponse:
         "confirmation_is_stale": "confirm" in request.POST,
         "failure": upload.error if request.method == "GET" else "",
     }
-    if form.placement:
+    if form.destination:
         context |= preview.present_table(form.reading.table)
 
     if form.is_valid():

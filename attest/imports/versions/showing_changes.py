@@ -30,7 +30,7 @@ def save_show_changes(write: Write, source_name: str, allowed: bool) -> None:
     write.record("source_changed", subject=source_name, before=before, after={"show_changes": allowed})
 
 
-class PassageKeeper:
+class PassageCollector:
     """Collects the passages that one of an import's writes brings, and stores those that it may."""
 
     def __init__(self, summary: Summary) -> None:
