@@ -64,8 +64,7 @@ def find_due_digests(now: datetime, *, any_day: bool) -> list[Message]:
 
         # There is a digest only if a document needs them.
         message = _build_message(recipient)
-        is_certain = recipient.channel is None and ownership.own_names(recipient.to) & survey.owners
-        if is_certain or digests.find_subject(message, today):
+        if _owns_something_pressing(recipient, survey) or digests.find_subject(message, today):
             due.append(message)
     return due
 
@@ -118,6 +117,13 @@ def _take_survey(today: date) -> Survey:
         people |= _select_addresses(Q(role=Role.ADMIN))
     people -= _select_addresses(Q(is_active=False))
     return Survey(people=people, owners={owner for owner in is_certain if is_certain[owner]})
+
+
+def _owns_something_pressing(recipient: Recipient, survey: Survey) -> bool:
+    """Settles most people far more cheaply than a count of their documents would."""
+    if recipient.channel:
+        return False
+    return recipient.to in survey.owners or not ownership.own_names(recipient.to).isdisjoint(survey.owners)
 
 
 def _select_addresses(condition: Q) -> set[str]:

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from msgspec.structs import replace
 
+from attest.core import bulk
 from attest.core.clock import clock
 from attest.documents.actions.policy import apply_policy
 from attest.documents.models import Document
@@ -54,7 +55,7 @@ def record_senders(mailbox, *, limit=None, hangs_up=False):
     return sessions
 
 
-def test_an_owner_costs_the_sweep_one_query_and_their_digest_is_built_once(mailbox):
+def test_an_owner_costs_the_sweep_no_query_and_their_digest_is_built_once(mailbox):
     idle = list_queries(run)
     make.documents(*map(lapsed, range(20)))
 
@@ -62,9 +63,20 @@ def test_an_owner_costs_the_sweep_one_query_and_their_digest_is_built_once(mailb
     delivering = list_queries(delivery.deliver)
 
     assert len(mailbox.messages) == 20
-    assert len(sweeping) <= len(idle) + 20
+    assert len(sweeping) <= len(idle) + 1  # which puts them in the outbox
     assert len(delivering) <= len(idle) + 20 * QUERIES_FOR_A_DIGEST
     assert sum("may_mislead" in query for query in sweeping + delivering) == 20
+
+
+@pytest.mark.parametrize("count", [bulk.SHORT_LIST - 1, bulk.SHORT_LIST, bulk.SHORT_LIST + 1])
+def test_short_and_long_queues_are_counted_and_ordered_alike(count):
+    make.documents(*(lapsed(0, id=f"d{number:03}", reviewed_at=make.ago(400 + number)) for number in range(count)))
+
+    digest = digests.build_for_person(address(0), clock().today)
+
+    assert digest.content.subject == f"{count} documents need your review"
+    assert digest.content.notes == (f"And {count - 10} more in your queue.",)
+    assert digest.linked_documents[0].public_id == f"d{count - 1:03}"
 
 
 def test_those_who_are_not_due_cost_an_idle_sweep_no_queries(mailbox):
