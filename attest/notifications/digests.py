@@ -11,8 +11,8 @@ from attest.documents.models import Document, DocumentQuerySet
 from attest.documents.queue import QueueItem, list_first_items, pressing_documents
 from attest.notifications import escalation, links
 from attest.notifications.content import Content, ListItem, shorten_to_line
+from attest.notifications.digest_documents import MAX_ITEMS, Backlog, DigestDocuments, choose_documents, find_backlog
 from attest.notifications.models import Message
-from attest.notifications.workload import MAX_ITEMS, Backlog, Workload, find_backlog, find_workload
 
 REVIEW_TEXT = (
     "Is each of these still true? If it is, say so with one click. If it is not, that is just as useful to know."
@@ -45,30 +45,25 @@ def find_subject(message: Message, today: date) -> str | None:
 
 def build_for_person(email: str, today: date, link: str = "") -> Digest | None:
     """Returns None if nothing is pressing. Without a `link` the digest is a preview, which leads to the queue."""
-    workload = find_workload(email, today)
-    if workload is None:
+    chosen = choose_documents(email, today)
+    if chosen is None:
         return None
 
     review_url = absolute(reverse("queue"))
-    if link and workload.linked_pks:
+    if link and chosen.linked_pks:
         review_url = link
 
-    named = [*workload.own, *workload.escalated]
+    named = [*chosen.own, *chosen.escalated]
     unanswered_since = escalation.find_overdue_dates(named, today)
     items = []
     for item in named:
-        url = review_url if item.document.pk in workload.linked_pks else _document_url(item)
+        url = review_url if item.document.pk in chosen.linked_pks else _document_url(item)
         items.append(_describe(item, email, url, unanswered_since.get(item.document.pk)))
 
-    notes = (
-        *_note_rest(workload.backlog.own_count - len(workload.own), "in your queue"),
-        *_note_rest(workload.backlog.of_others_count - len(workload.escalated), "with no answer from an owner"),
-        *_note_owners_to_fill(workload),
-    )
-    content = _write_content(workload, review_url, tuple(items), notes)
+    content = _write_content(chosen, review_url, tuple(items))
 
-    linked = tuple(item.document for item in workload.own if item.document.pk in workload.linked_pks)
-    requested = tuple(document for document in linked if document.pk not in workload.orphan_pks)
+    linked = tuple(item.document for item in chosen.own if item.document.pk in chosen.linked_pks)
+    requested = tuple(document for document in linked if document.pk not in chosen.orphan_pks)
     return Digest(content, linked_documents=linked, requested_documents=requested)
 
 
@@ -106,21 +101,26 @@ def _write_subject(backlog: Backlog) -> str:
     return f"{_documents_need(backlog.of_others_count)} an answer from an owner"
 
 
-def _write_content(workload: Workload, review_url: str, items: tuple[ListItem, ...], notes: tuple[str, ...]) -> Content:
+def _write_content(chosen: DigestDocuments, review_url: str, items: tuple[ListItem, ...]) -> Content:
     """A reader with no documents of their own has nothing to review, and so gets no link to do that."""
+    notes = (
+        *_note_rest(chosen.backlog.own_count - len(chosen.own), "in your queue"),
+        *_note_rest(chosen.backlog.of_others_count - len(chosen.escalated), "with no answer from an owner"),
+        *_note_vacant_owners(chosen),
+    )
     weekly_limit = f"You get at most one digest a week. Choose its day at {absolute(reverse('reminder-preferences'))}"
-    if workload.own:
+    if chosen.own:
         return Content(
-            subject=_write_subject(workload.backlog),
+            subject=_write_subject(chosen.backlog),
             text=REVIEW_TEXT,
             button_label="Review now",
             button_url=review_url,
             items=items,
             notes=notes,
-            small_print=f"{LINK_WARNING} {weekly_limit}" if workload.linked_pks else weekly_limit,
+            small_print=f"{LINK_WARNING} {weekly_limit}" if chosen.linked_pks else weekly_limit,
         )
     return Content(
-        subject=_write_subject(workload.backlog),
+        subject=_write_subject(chosen.backlog),
         text=ESCALATION_TEXT,
         button_label="Open the register",
         button_url=absolute(reverse("register")),
@@ -157,10 +157,10 @@ def _note_rest(count: int, where: str) -> tuple[str, ...]:
     return (f"And {count:,} more {where}.",)
 
 
-def _note_owners_to_fill(workload: Workload) -> tuple[str, ...]:
+def _note_vacant_owners(chosen: DigestDocuments) -> tuple[str, ...]:
     """Names the vacant owners that leave the fallback owner the most to do."""
-    if not workload.vacant_owners:
+    if not chosen.vacant_owners:
         return ()
 
-    owners = ", ".join(f"{owner or 'no owner'} ({count:,})" for owner, count in workload.vacant_owners)
+    owners = ", ".join(f"{owner or 'no owner'} ({count:,})" for owner, count in chosen.vacant_owners)
     return (f"You stand in where nobody else answers. Find people for these first: {owners}.",)

@@ -37,19 +37,19 @@ def measure() -> Health:
 def list_warnings() -> list[str]:
     """One sentence for each thing that an admin should look into."""
     health = measure()
-    found = []
+    warnings = []
 
     if health.waiting_mail and not settings.EMAIL_URL:
         messages_are = _messages_are(health.waiting_mail)
-        found.append(f"{messages_are} waiting because no mail server is set. Set ATTEST_EMAIL_URL.")
+        warnings.append(f"{messages_are} waiting because no mail server is set. Set ATTEST_EMAIL_URL.")
     elif health.retrying:
-        found.append(f"{_messages_are(health.waiting)} waiting after an error. Attest keeps trying.")
+        warnings.append(f"{_messages_are(health.waiting)} waiting after an error. Attest keeps trying.")
 
     if health.failed_codes:
-        found.append(f"{count_of(health.failed_codes, 'sign-in code')} could not be sent.")
+        warnings.append(f"{count_of(health.failed_codes, 'sign-in code')} could not be sent.")
     if health.failed > health.failed_codes:
-        found.append(f"{_messages_are(health.failed - health.failed_codes)} marked as failed.")
-    return found
+        warnings.append(f"{_messages_are(health.failed - health.failed_codes)} marked as failed.")
+    return warnings
 
 
 def _messages_are(count: int) -> str:

@@ -28,7 +28,7 @@ def send_mail(
     outbox.enqueue(messages)
 
 
-def announce(key: str, kind: str, data: object) -> None:
+def post_to_webhooks(key: str, kind: str, data: object) -> None:
     """Puts a message in the outbox for each webhook that takes checkpoints."""
     now = timezone.now()
     webhooks = Channel.objects.enabled().filter(topic__in=[Channel.Topic.EVERYTHING, Channel.Topic.CHECKPOINTS])

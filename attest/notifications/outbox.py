@@ -11,7 +11,6 @@ from attest.core import bulk
 from attest.documents.models import Document
 from attest.notifications.models import WEEK, Channel, DigestItem, Message, MessageQuerySet
 
-BATCH = 500
 LEASE = timedelta(minutes=2)
 FIRST_WAIT = timedelta(seconds=10)
 LONGEST_WAIT = timedelta(minutes=15)
@@ -22,7 +21,7 @@ RETENTION = timedelta(days=30)
 
 def enqueue(messages: Iterable[Message]) -> None:
     """Skips a message whose key its recipient already has, and a digest for someone whose last is still open."""
-    Message.objects.bulk_create(messages, ignore_conflicts=True, batch_size=BATCH)
+    Message.objects.bulk_create(messages, ignore_conflicts=True, batch_size=bulk.ROWS_PER_STATEMENT)
 
 
 def build_channel_message(
@@ -124,7 +123,7 @@ def delete_expired() -> None:
     # The lock keeps an admin from retrying a message between its selection and its deletion.
     with transaction.atomic():
         pks = list(expired.select_for_update(skip_locked=True).values_list("pk", flat=True))
-        for batch in bulk.batches(pks, BATCH):
+        for batch in bulk.batches(pks, bulk.ROWS_PER_STATEMENT):
             Message.objects.filter(pk__in=batch).only("pk").delete()
 
 

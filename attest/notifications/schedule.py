@@ -14,17 +14,10 @@ from attest.core.clock import clock
 from attest.documents.models import Delegation, Document
 from attest.documents.queue import pressing_documents
 from attest.notifications import digests, escalation, not_mine, outbox
-from attest.notifications.models import (
-    WEEK,
-    Channel,
-    Message,
-    MessageQuerySet,
-    Preference,
-    Route,
-)
+from attest.notifications.models import WEEK, Channel, Message, MessageQuerySet, Preference, Route
 
 FIRST_HOUR = 8  # of a chosen day, in the installation's time zone
-UNWRITTEN_SUBJECT = "Weekly digest"  # for the outbox's page, until the first attempt to send it
+PLACEHOLDER_SUBJECT = "Weekly digest"  # for the outbox's page, until the first attempt to send it
 
 
 class Recipient(Struct, frozen=True):
@@ -36,8 +29,8 @@ class Recipient(Struct, frozen=True):
     channel: Channel | None = None
 
 
-class Survey(Struct, frozen=True):
-    """What a few queries can tell of the whole company, so that most people need none of their own."""
+class Candidates(Struct, frozen=True):
+    """Who may be due a digest. A few queries find them all, so that most people need no query of their own."""
 
     people: set[str]  # the addresses of all who might have something pressing
     owners: set[str]  # these have a document that is pressing for whoever answers for it
@@ -49,10 +42,10 @@ def find_due_digests(now: datetime, *, any_day: bool) -> list[Message]:
     local_time = timezone.localtime(now)
     had_one_this_week = set(digests_of_past_week(now).values_list("to", flat=True))
     has_one_waiting = set(Message.objects.digests().waiting().values_list("to", flat=True))
-    survey = _take_survey(today)
+    candidates = _find_candidates(today)
 
     due = []
-    for recipient in _list_recipients(survey.people):
+    for recipient in _list_recipients(candidates.people):
         # Nobody gets two within seven times 24 hours, whatever the calendar or their preference says.
         if recipient.to in had_one_this_week or recipient.to in has_one_waiting:
             continue
@@ -64,7 +57,7 @@ def find_due_digests(now: datetime, *, any_day: bool) -> list[Message]:
 
         # There is a digest only if a document needs them.
         message = _build_message(recipient)
-        if _owns_something_pressing(recipient, survey) or digests.find_subject(message, today):
+        if _owns_something_pressing(recipient, candidates) or digests.find_subject(message, today):
             due.append(message)
     return due
 
@@ -98,14 +91,14 @@ def _list_recipients(addresses: set[str]) -> list[Recipient]:
     return recipients
 
 
-def _take_survey(today: date) -> Survey:
+def _find_candidates(today: date) -> Candidates:
     pressing = pressing_documents(Document.objects.all(), today)
     of_owner = pressing.filter(owner=OuterRef("pk"))
     # A document that someone has submitted may be pressing for everyone but them.
     owners = Owner.objects.filter(Exists(of_owner)).annotate(is_certain=Exists(of_owner.filter(submitted_by="")))
-    is_certain = dict(owners.values_list("name", "is_certain"))
+    is_certain_by_owner = dict(owners.values_list("name", "is_certain"))
     delegates = Delegation.objects.filter(Exists(pressing.filter(pk=OuterRef("document"))))
-    names = {*is_certain, *delegates.values_list("delegate__name", flat=True).distinct()}
+    names = {*is_certain_by_owner, *delegates.values_list("delegate__name", flat=True).distinct()}
 
     among_names = bulk.among(names)
     people = {name for name in names if is_person(name)}
@@ -116,14 +109,16 @@ def _take_survey(today: date) -> Survey:
     if pressing.with_status("draft", today).exists():
         people |= _select_addresses(Q(role=Role.ADMIN))
     people -= _select_addresses(Q(is_active=False))
-    return Survey(people=people, owners={owner for owner in is_certain if is_certain[owner]})
+
+    certain_owners = {owner for owner, is_certain in is_certain_by_owner.items() if is_certain}
+    return Candidates(people=people, owners=certain_owners)
 
 
-def _owns_something_pressing(recipient: Recipient, survey: Survey) -> bool:
+def _owns_something_pressing(recipient: Recipient, candidates: Candidates) -> bool:
     """Settles most people far more cheaply than a count of their documents would."""
     if recipient.channel:
         return False
-    return recipient.to in survey.owners or not ownership.own_names(recipient.to).isdisjoint(survey.owners)
+    return recipient.to in candidates.owners or not ownership.own_names(recipient.to).isdisjoint(candidates.owners)
 
 
 def _select_addresses(condition: Q) -> set[str]:
@@ -132,5 +127,5 @@ def _select_addresses(condition: Q) -> set[str]:
 
 def _build_message(recipient: Recipient) -> Message:
     if recipient.channel:
-        return outbox.build_channel_message(recipient.channel, Message.Kind.DIGEST, subject=UNWRITTEN_SUBJECT)
-    return Message(kind=Message.Kind.DIGEST, to=recipient.to, route=recipient.route, subject=UNWRITTEN_SUBJECT)
+        return outbox.build_channel_message(recipient.channel, Message.Kind.DIGEST, subject=PLACEHOLDER_SUBJECT)
+    return Message(kind=Message.Kind.DIGEST, to=recipient.to, route=recipient.route, subject=PLACEHOLDER_SUBJECT)

@@ -20,7 +20,7 @@ from attest.history.events import Event
 from attest.history.log import head
 from attest.reports.downloads import download_response
 from attest.reports.exports import ExportOptions, export_report
-from attest.reports.filters import Filters
+from attest.reports.filters import ReportFilters
 from attest.reports.formats.catalogue import FORMATS
 from attest.reports.kinds.catalogue import REPORTS
 from attest.reports.known_names import check_names_are_known
@@ -31,7 +31,7 @@ from attest.reports.selection import Selection
 MEDIA_TYPES = [file_format.content_type.partition(";")[0] for file_format in FORMATS.values()]
 
 
-class HistoryQuery(Filters, frozen=True, kw_only=True):
+class HistoryQuery(ReportFilters, frozen=True, kw_only=True):
     after: Annotated[int, Meta(ge=-1, le=2**53, description="The `next` of the page before.")] = -1
     limit: Annotated[int, Meta(ge=1, le=10_000)] = 1_000
 

@@ -28,7 +28,7 @@ from attest.triage.models import Draw
 
 Columns = list[tuple[type[Model], str]]
 
-# A time in these columns that lies ahead becomes the present: at once, and when an admin confirms.
+# A time in these columns that lies ahead is set to the present at once.
 SCHEDULED: Columns = [
     (Message, "due_at"),
     (Message, "held_until"),
@@ -38,6 +38,7 @@ SCHEDULED: Columns = [
     (Upload, "leased_until"),
     (SignInLink, "expires_at"),
 ]
+# A time in these is set to the present when an admin confirms the clock.
 ON_RECORD: Columns = [
     (Review, "reviewed_at"),
     (Review, "recorded_at"),
@@ -89,9 +90,11 @@ def list_warnings() -> list[str]:
     if alarm is None and not events["count"]:
         return []
 
-    sentences = [f"The server's clock has been set back by days or more, and now says {_spell_day(timezone.now())}."]
+    sentences = [f"The server's clock has been set back by days or more, and now says {_format_day(timezone.now())}."]
     if events["count"]:
-        days = " to ".join(dict.fromkeys([_spell_day(events["first"]), _spell_day(events["last"])]))
+        first_day = _format_day(events["first"])
+        last_day = _format_day(events["last"])
+        days = first_day if first_day == last_day else f"{first_day} to {last_day}"
         sentences.append(f"The history has {count_of(events['count'], 'event')} dated {days}.")
     else:
         sentences.append("No event in the history is dated ahead, but digests may have named the wrong documents.")
@@ -136,5 +139,5 @@ def _move_to_present(columns: Columns) -> int:
     return count
 
 
-def _spell_day(moment: datetime) -> str:
+def _format_day(moment: datetime) -> str:
     return date_text(clock(moment).today)

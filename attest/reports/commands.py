@@ -25,8 +25,7 @@ OUTPUT_PATH = click.Path(dir_okay=False, path_type=Path)
 def _run_export(report: Report, output: Path | None, **arguments: Any) -> None:
     if output and not arguments["format"]:
         arguments["format"] = _guess_format(report, output)
-    given = {name: value for name, value in arguments.items() if value}
-    options = msgspec.convert(given, ExportOptions)
+    options = msgspec.convert(_drop_empty(arguments), ExportOptions)
 
     if output is None and FORMATS[options.format].is_binary and sys.stdout.isatty():
         raise click.UsageError(f"{options.format} is not for a terminal: give --output FILE.")
@@ -36,10 +35,13 @@ def _run_export(report: Report, output: Path | None, **arguments: Any) -> None:
 
 
 def _run_pack_export(output: Path, **arguments: Any) -> None:
-    given = {name: value for name, value in arguments.items() if value}
-    options = msgspec.convert(given, pack.PackOptions)
+    options = msgspec.convert(_drop_empty(arguments), pack.PackOptions)
     with open_output(output) as destination:
         _save(pack.export_pack(options, actor=OPERATOR), destination)
+
+
+def _drop_empty(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value}
 
 
 def _save(file: ExportFile, destination: IO[bytes]) -> None:

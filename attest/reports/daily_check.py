@@ -57,4 +57,4 @@ def _mail_auditors(result: Inspection, checkpoint: Checkpoint, key: Key) -> None
 
 def _notify_webhooks(result: Inspection, checkpoint: Checkpoint, key: Key) -> None:
     data = {"size": result.size, "checkpoint": str(checkpoint), "key": str(key), "problem": result.problem or None}
-    notices.announce(f"checkpoint:{result.day}", "checkpoint", data)
+    notices.post_to_webhooks(f"checkpoint:{result.day}", "checkpoint", data)

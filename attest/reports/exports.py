@@ -10,7 +10,7 @@ from msgspec import Meta
 from attest.core.errors import Refused
 from attest.history.events import Actor
 from attest.history.log import writing
-from attest.reports.filters import HELP_TEXTS, Filters
+from attest.reports.filters import HELP_TEXTS, ReportFilters
 from attest.reports.formats.catalogue import FORMATS, FormatName
 from attest.reports.formats.cover import warn_if_forecast
 from attest.reports.kinds.catalogue import Report
@@ -21,7 +21,7 @@ from attest.reports.selection import Selection
 INCOMPLETE_NOTICE = b'\n"INCOMPLETE: this export failed part of the way through. Do not use it.\n'
 
 
-class ExportOptions(Filters, frozen=True, kw_only=True):
+class ExportOptions(ReportFilters, frozen=True, kw_only=True):
     as_of: Annotated[date | None, Meta(description=HELP_TEXTS["as_of"])] = None
     format: FormatName = "csv"
 
@@ -31,7 +31,7 @@ class ExportFile:
     name: str
     content_type: str
     chunks: Iterator[bytes]
-    warning: str = ""  # what the file says of itself, for a command to repeat
+    warning: str = ""  # it stands in the file, and the command prints it too
 
 
 def export_report(report: Report, options: ExportOptions, *, actor: Actor) -> ExportFile:

@@ -19,7 +19,7 @@ HELP_TEXTS = {
 }
 
 
-class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename={"from_": "from"}):
+class ReportFilters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename={"from_": "from"}):
     from_: Annotated[date | None, Meta(description=HELP_TEXTS["from"])] = None
     to: Annotated[date | None, Meta(description=HELP_TEXTS["to"])] = None
     document: Annotated[str, Meta(description=HELP_TEXTS["document"])] = ""

@@ -9,6 +9,7 @@ from attest.reports.filters import DATE_FILTERS, HELP_TEXTS, filter_label
 from attest.reports.formats.catalogue import FORMATS
 from attest.reports.kinds.catalogue import Report
 from attest.reports.pack.export import PackOptions
+from scoring.keys import MAX_KEY_LENGTH
 
 
 class ExportForm(forms.Form):
@@ -40,6 +41,12 @@ class PackForm(forms.Form):
 
 class CheckpointForm(forms.Form):
     issued = forms.ModelChoiceField(Issued.objects.all())
+
+
+class KeyForm(forms.Form):
+    # A retriever's key is not trimmed either, and a stray space is worth finding.
+    key = forms.CharField(label="Id, link or path", max_length=MAX_KEY_LENGTH, strip=False)
+    source = forms.CharField(label="Source (optional)", max_length=MAX_KEY_LENGTH, required=False)
 
 
 def _build_filter_field(name: str, required: bool = False) -> forms.Field:

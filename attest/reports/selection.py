@@ -20,7 +20,7 @@ from attest.documents.past.loading import DocumentPast, load_pasts
 from attest.documents.state import DocumentState
 from attest.history.log import head
 from attest.history.models import LogEntry, LogEntryQuerySet
-from attest.reports.filters import Filters
+from attest.reports.filters import ReportFilters
 from scoring.facts import UNKNOWN_CLASS
 from scoring.rules import normalise_class_name
 
@@ -28,7 +28,7 @@ from scoring.rules import normalise_class_name
 class Selection:
     """Fixed to one revision and one length of the log, so that writes made while a report streams are not in it."""
 
-    def __init__(self, filters: Filters, as_of: date | None = None) -> None:
+    def __init__(self, filters: ReportFilters, as_of: date | None = None) -> None:
         self.given_filters = _check_filters(filters, as_of)
         self.as_of = as_of
         self.first_day = filters.from_
@@ -57,9 +57,6 @@ class Selection:
             return False
         return self.last_day is None or first <= self.last_day
 
-    def local_date(self, moment: datetime) -> date:
-        return self.clock.local(moment).date()
-
     def revisions(self) -> QuerySet[Revision]:
         """The revisions of the chosen document, or of all."""
         revisions = self.id_history.revisions_of(self.document_id) if self.document_id else Revision.objects.all()
@@ -67,9 +64,9 @@ class Selection:
 
     def history(self) -> LogEntryQuerySet:
         """The events that were recorded in the period, and any correction of a review among them."""
-        if not self._outside_corrections:
-            return self._recorded_in_period()
-        return self._recorded_in_period() | LogEntry.objects.filter(position__in=self._outside_corrections)
+        if not self._filtered_out_corrections:
+            return self._matching_entries()
+        return self._matching_entries() | LogEntry.objects.filter(position__in=self._filtered_out_corrections)
 
     def reviewed_documents(self) -> DocumentQuerySet:
         """Those with a review that was made in the period."""
@@ -93,8 +90,8 @@ class Selection:
         return load_pasts(revisions, reviews, self.head, self.id_history)
 
     @cached_property
-    def _classed_later(self) -> list[str]:
-        """The ids under which documents have events from before they got the chosen class as their first."""
+    def _ids_classified_later(self) -> list[str]:
+        """The ids of documents that had no class at first, and then got the chosen one. Their early events count."""
         unclassed = self._document_entries().filter(doc_class=UNKNOWN_CLASS)
         public_ids = []
         for past in self.load_pasts(Document.objects.filter(public_id__in=unclassed.values("document"))):
@@ -103,11 +100,11 @@ class Selection:
         return public_ids
 
     @cached_property
-    def _outside_corrections(self) -> list[int]:
-        """The positions of the corrections that the filters would part from their reviews."""
+    def _filtered_out_corrections(self) -> list[int]:
+        """The positions of the corrections that do not pass the filters, though their reviews do."""
         if self.last_day is None and self.owners is None and not self.doc_class:
             return []
-        chosen = self._recorded_in_period()
+        chosen = self._matching_entries()
         corrections = self._document_entries().filter(kind="correction")
 
         positions = []
@@ -117,21 +114,18 @@ class Selection:
             positions += [position for position, review in reviews.items() if review in found and position not in found]
         return positions
 
-    def _recorded_in_period(self) -> LogEntryQuerySet:
-        return self._log_entries().filter(self._is_in_period("at"))
-
-    def _document_entries(self) -> LogEntryQuerySet:
-        entries = self.id_history.entries_of(self.document_id) if self.document_id else LogEntry.objects.all()
-        return entries.filter(position__lt=self.head.length)
-
-    def _log_entries(self) -> LogEntryQuerySet:
-        entries = self._document_entries()
+    def _matching_entries(self) -> LogEntryQuerySet:
+        entries = self._document_entries().filter(self._is_in_period("at"))
         if self.doc_class:
-            had_no_class_yet = Q(doc_class=UNKNOWN_CLASS, document__in=bulk.among(self._classed_later))
+            had_no_class_yet = Q(doc_class=UNKNOWN_CLASS, document__in=bulk.among(self._ids_classified_later))
             entries = entries.filter(Q(doc_class=self.doc_class) | had_no_class_yet)
         if self.owners is not None:
             entries = entries.filter(owner__in=self.owners)
         return entries
+
+    def _document_entries(self) -> LogEntryQuerySet:
+        entries = self.id_history.entries_of(self.document_id) if self.document_id else LogEntry.objects.all()
+        return entries.filter(position__lt=self.head.length)
 
     def _is_in_period(self, field: str) -> Q:
         condition = Q()
@@ -147,10 +141,10 @@ def end_of_day(day: date) -> datetime:
     return clock(day + timedelta(days=1)).now
 
 
-def _check_filters(filters: Filters, as_of: date | None) -> dict[str, str]:
+def _check_filters(filters: ReportFilters, as_of: date | None) -> dict[str, str]:
     """Returns those that are set, as text, for the cover sheet and the export's event."""
     values = {"as_of": as_of}
-    for field in fields(Filters):
+    for field in fields(ReportFilters):
         values[field.encode_name] = getattr(filters, field.name)
 
     given = {}

@@ -189,7 +189,7 @@ class TestWebhooks:
     def act(self):
         reviews.review("handbook", "still_current", actor=OPERATOR)
         snoozes.snooze("handbook", 3, actor=OPERATOR)
-        notices.announce("day 1", "checkpoint", {"size": 2})
+        notices.post_to_webhooks("day 1", "checkpoint", {"size": 2})
         run()
         run()
 

@@ -101,14 +101,14 @@ def test_what_happens_while_it_streams_is_in_none_of_its_files(scene):
 
 
 def test_an_id_that_changes_while_the_reports_are_read_gives_no_pack(scene, monkeypatch):
-    spool = export.spool
+    cache_rows = export.cache_rows
 
-    def rename_and_spool(report, *arguments):
+    def rename_and_cache_rows(report, *arguments):
         if report.name == "reviews":
             rename(leave="holidays")
-        return spool(report, *arguments)
+        return cache_rows(report, *arguments)
 
-    monkeypatch.setattr(export, "spool", rename_and_spool)
+    monkeypatch.setattr(export, "cache_rows", rename_and_cache_rows)
     assert "Ask for it again" in attest("export", "pack", *FIRST_HALF, "--output", "pack.zip", status=1).stderr
     assert not Path("pack.zip").exists()
 

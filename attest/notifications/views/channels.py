@@ -14,11 +14,11 @@ from attest.accounts.resubmission import refuse_resubmission
 from attest.core.errors import NotFound
 from attest.core.forms import show_refusals_on
 from attest.documents.models import Document
-from attest.notifications import outlook
+from attest.notifications import delays
 from attest.notifications.actions import channels
 from attest.notifications.forms import ChatForm, WebhookForm, parse_pk
 from attest.notifications.models import Channel, Message
-from attest.notifications.views.outbox import report_outlook
+from attest.notifications.views.outbox import promise_or_warn
 
 
 @for_admins
@@ -70,17 +70,17 @@ def change_channel(request: SignedInRequest) -> HttpResponse:
     actor = request.user.acting()
     match request.POST.get("action"):
         case "test" if not channel.enabled:
-            messages.warning(request, outlook.describe_off(channel))
+            messages.warning(request, delays.describe_disabled(channel))
         case "test":
             channels.send_test(channel)
             promise = f"A test for {channel} goes within a few seconds. Reload to see how it went."
-            report_outlook(request, Message.objects.waiting().filter(channel=channel), promise)
+            promise_or_warn(request, Message.objects.waiting().filter(channel=channel), promise)
         case "on":
             channels.enable(channel, actor=actor)
             messages.success(request, f"{channel} is on.")
         case "off":
             channels.disable(channel, actor=actor)
-            messages.success(request, outlook.describe_off(channel))
+            messages.success(request, delays.describe_disabled(channel))
         case "remove" if channel.enabled:
             messages.warning(request, f"{channel} is on now, so it was not removed. Switch it off first.")
         case "remove":
@@ -90,15 +90,15 @@ def change_channel(request: SignedInRequest) -> HttpResponse:
     return redirect("webhooks" if channel.is_webhook else "channels")
 
 
-def _list_rows(listed: QuerySet[Channel]) -> list[tuple[Channel, Message | None]]:
-    """Each channel with the message that tells its state: the next to go, or else a failure since its last delivery."""
+def _list_rows(queryset: QuerySet[Channel]) -> list[tuple[Channel, Message | None]]:
+    """Each channel with the message that shows its state: the next to go, or else a failure since its last delivery."""
     own = Message.objects.filter(channel=OuterRef("pk"))
     next_to_go = own.waiting().deliverable().order_by("id")
-    is_latest_news = Q(channel__delivered_at=None) | Q(finished_at__gt=OuterRef("delivered_at"))
-    failures = own.filter(is_latest_news, state__in=[Message.State.FAILED, Message.State.DISMISSED])
+    is_after_last_delivery = Q(channel__delivered_at=None) | Q(finished_at__gt=OuterRef("delivered_at"))
+    failures = own.filter(is_after_last_delivery, state__in=[Message.State.FAILED, Message.State.DISMISSED])
     last_failure = failures.order_by("-finished_at")
 
-    telling = Coalesce(Subquery(next_to_go.values("pk")[:1]), Subquery(last_failure.values("pk")[:1]))
-    rows = listed.annotate(message_pk=telling)
+    message_pk = Coalesce(Subquery(next_to_go.values("pk")[:1]), Subquery(last_failure.values("pk")[:1]))
+    rows = queryset.annotate(message_pk=message_pk)
     by_pk = Message.objects.defer("body").in_bulk([row.message_pk for row in rows])
     return [(row, by_pk.get(row.message_pk)) for row in rows]

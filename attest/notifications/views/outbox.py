@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from attest.accounts.access import SignedInRequest, for_admins
 from attest.core.plurals import count_of
 from attest.core.template_tags import with_code
-from attest.notifications import health, outbox, outlook
+from attest.notifications import delays, health, outbox
 from attest.notifications.forms import parse_pk
 from attest.notifications.models import Message, MessageQuerySet
 
@@ -46,16 +46,16 @@ def retry_or_dismiss(request: SignedInRequest) -> HttpResponse:
         messages.success(request, f"Dismissed {count_of(count, 'message')}, which Attest will not try again.")
     else:
         count = outbox.retry(chosen)
-        report_outlook(request, chosen, f"Attest will try {count_of(count, 'message')} again within a few seconds.")
+        promise_or_warn(request, chosen, f"Attest will try {count_of(count, 'message')} again within a few seconds.")
     return redirect("outbox")
 
 
-def report_outlook(request: SignedInRequest, chosen: MessageQuerySet, promise: str) -> None:
+def promise_or_warn(request: SignedInRequest, chosen: MessageQuerySet, promise: str) -> None:
     """Makes the promise only if a message is on its way, and nothing holds it up."""
     waiting = chosen.waiting().deliverable()
-    delays = outlook.explain_delays(waiting)
-    if waiting.exists() and not delays:
+    reasons = delays.explain_delays(waiting)
+    if waiting.exists() and not reasons:
         messages.success(request, promise)
 
-    for sentence in [*delays, *outlook.explain_undeliverable(chosen)]:
+    for sentence in [*reasons, *delays.explain_undeliverable(chosen)]:
         messages.warning(request, with_code(sentence))

@@ -11,7 +11,7 @@ from attest.reports.filters import filter_label
 from attest.reports.kinds.catalogue import HISTORY, LAPSES, REGISTER, Report
 from attest.reports.selection import Selection
 
-RECONSTRUCTED_MEANS = {
+RECONSTRUCTION_NOTES = {
     REGISTER.name: "A reconstructed row's status rests on dates that were imported later. Reviews may be missing.",
     LAPSES.name: "A reconstructed lapse rests on imported dates alone. Reviews may be missing.",
 }
@@ -68,10 +68,10 @@ def build_cover(report: Report, selection: Selection, exported_by: str, row_coun
         "Installation": settings.BASE_URL,
         "Rows": row_count.total,
     }
-    if report.name in RECONSTRUCTED_MEANS:
+    if report.name in RECONSTRUCTION_NOTES:
         details["Reconstructed rows"] = row_count.reconstructed
     if row_count.reconstructed:
-        details["Note"] = RECONSTRUCTED_MEANS[report.name]
+        details["Note"] = RECONSTRUCTION_NOTES[report.name]
 
     return Cover(
         title=title,

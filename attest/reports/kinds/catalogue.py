@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
+from attest.core import bulk
 from attest.history import reading
 from attest.history.events import Event
 from attest.reports.kinds import lapses, register, reviews
@@ -36,9 +36,7 @@ class Report:
         return [*self.leading_columns, *other_fields]
 
     def batches(self, selection: Selection) -> Iterator[list[Any]]:
-        rows = self.rows(selection)
-        while batch := list(islice(rows, BATCH)):
-            yield batch
+        return bulk.batches(self.rows(selection), BATCH)
 
 
 REGISTER = Report(

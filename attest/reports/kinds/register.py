@@ -75,7 +75,7 @@ def _read_past_rows(selection: Selection, day: date) -> Iterator[RegisterRow]:
         if not selection.matches(state):
             continue
 
-        is_reconstructed = is_recorded_later or _get_status_fields(state, then) != _get_status_fields(stored, then)
+        is_reconstructed = is_recorded_later or _status_fields(state, then) != _status_fields(stored, then)
         row = _build_row(state, policy, then, reconstructed=is_reconstructed)
         if is_reconstructed and (is_recorded_later or state.reviewed_at != stored.reviewed_at):
             # What is known of its text is about a later day, or another review.
@@ -91,7 +91,7 @@ def _choose_revision(past: DocumentPast, revision_then: int) -> StoredRevision |
     return earlier[-1] if earlier and past.deleted_in > revision_then else None
 
 
-def _get_status_fields(state: DocumentState, then: Clock) -> tuple[date | None, bool, bool]:
+def _status_fields(state: DocumentState, then: Clock) -> tuple[date | None, bool, bool]:
     reviewed_on = then.local(state.reviewed_at).date() if state.reviewed_at else None
     return reviewed_on, state.tracked, state.needs_changes
 

@@ -62,10 +62,9 @@ def read_timing_rows(selection: Selection) -> Iterator[TimingRow]:
     names = _load_names()
     for past in selection.load_pasts(selection.reviewed_documents()):
         for chosen in _choose_reviews(past, selection):
-            review, before, _ = chosen
             timing = _judge_timing(chosen)
-            due_on = before.due_on if timing in ("on_time", "late", "withdrawn") else None
-            days_late = (review.day - due_on).days if due_on and timing == "late" else None
+            due_on = chosen.before.due_on if timing in ("on_time", "late", "withdrawn") else None
+            days_late = (chosen.review.day - due_on).days if due_on and timing == "late" else None
             fields = _shared_fields(past, chosen, selection, names)
             yield TimingRow(**fields, due_on=due_on, timing=timing, days_late=days_late)
 
@@ -117,7 +116,7 @@ def _shared_fields(
         "on_behalf_of": event.on_behalf_of,
         "via": event.via,
         "reviewed_on": review.day,
-        "recorded_on": selection.local_date(event.at),
+        "recorded_on": selection.clock.local(event.at).date(),
         "former_id": None if event.document == past.public_id else event.document,
         "reviewer_name": _name_reviewer(review, names),
     }
@@ -149,7 +148,8 @@ def _has_changed_since(review: PastReview, present: DocumentState) -> bool | Non
 
 def _judge_timing(chosen: ChosenReview) -> str | None:
     """Only a review that would end a lapse can be late or on time."""
-    review, before, after = chosen
+    review = chosen.review
+    before = chosen.before
     if review.withdrawn:
         return "withdrawn"
 
@@ -157,7 +157,7 @@ def _judge_timing(chosen: ChosenReview) -> str | None:
     if review.event.outcome == "needs_changes" or (review.is_imported and not is_confirming):
         return None
     if before.due_on is not None:
-        return "late" if before.is_overdue(after.day) else "on_time"
+        return "late" if before.is_overdue(chosen.after.day) else "on_time"
 
     if not is_confirming:
         return None

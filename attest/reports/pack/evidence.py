@@ -13,7 +13,7 @@ SCOPE = "the reviews of the documents in an audit pack"
 
 
 class Evidence:
-    """A review may be recorded long after the period, and under another class or id. So it goes by the document."""
+    """Reviews are chosen by document, as one may be recorded long after the period, or under another class or id."""
 
     def __init__(self, selection: Selection, document_ids: Iterable[str]) -> None:
         self._selection = selection
@@ -21,8 +21,8 @@ class Evidence:
         self._is_chosen = bytearray(selection.head.length)  # by position: a megabyte for a million events
 
         self._choose(reading.positions(selection.history()))
-        self._choose_past_of(document_ids)
-        self._choose_amendments()
+        self._choose_reviews_of(document_ids)
+        self._choose_withdrawals_and_corrections()
 
     def positions(self) -> Iterator[int]:
         return compress(range(len(self._is_chosen)), self._is_chosen)
@@ -36,7 +36,7 @@ class Evidence:
         for position in positions:
             self._is_chosen[position] = True
 
-    def _choose_past_of(self, document_ids: Iterable[str]) -> None:
+    def _choose_reviews_of(self, document_ids: Iterable[str]) -> None:
         """Their reviews, and the changes of id that tie those to them."""
         id_history = self._selection.id_history
         reviews = Review.objects.filter(pk__lt=self._selection.head.length)
@@ -49,7 +49,7 @@ class Evidence:
             if id_history.at_position(str(event.document), event.position) in moved_ids:
                 self._is_chosen[event.position] = True
 
-    def _choose_amendments(self) -> None:
+    def _choose_withdrawals_and_corrections(self) -> None:
         for event in reading.events(self._entries.filter(kind__in=["withdrawal", "correction"])):
             if self._is_chosen[int(str(event.subject))]:
                 self._is_chosen[event.position] = True

@@ -19,12 +19,12 @@ from attest.history.events import Actor
 from attest.history.models import LogEntry
 from attest.history.proofs import bundle, pack
 from attest.reports.exports import ExportFile, log_export, mark_if_incomplete
-from attest.reports.filters import HELP_TEXTS, Filters
+from attest.reports.filters import HELP_TEXTS, ReportFilters
 from attest.reports.formats import csv_file, workbook
 from attest.reports.kinds.catalogue import LAPSES, REGISTER, REVIEWS, Report
 from attest.reports.known_names import check_names_are_known
 from attest.reports.pack import evidence, summary
-from attest.reports.pack.spool import spool
+from attest.reports.pack.row_cache import cache_rows
 from attest.reports.selection import Selection
 
 FILTERS = ("from", "to", "doc_class")
@@ -50,14 +50,14 @@ def export_pack(options: PackOptions, *, actor: Actor) -> ExportFile:
 
     # A pack is evidence, so it says nothing of days that have not come.
     last_day = min(options.to, today)
-    selection = Selection(Filters(from_=options.from_, to=last_day, doc_class=options.doc_class), as_of=last_day)
+    selection = Selection(ReportFilters(from_=options.from_, to=last_day, doc_class=options.doc_class), as_of=last_day)
     check_names_are_known(selection)
 
     with ExitStack() as temporary_files:
         reports = Reports(
-            register=spool(REGISTER, selection, temporary_files.enter_context(TemporaryFile())),
-            reviews=spool(REVIEWS, selection, temporary_files.enter_context(TemporaryFile())),
-            lapses=spool(LAPSES, selection, temporary_files.enter_context(TemporaryFile())),
+            register=cache_rows(REGISTER, selection, temporary_files.enter_context(TemporaryFile())),
+            reviews=cache_rows(REVIEWS, selection, temporary_files.enter_context(TemporaryFile())),
+            lapses=cache_rows(LAPSES, selection, temporary_files.enter_context(TemporaryFile())),
         )
         writer = PackWriter(reports, selection, options, exported_by=actor.email or actor.name)
         chunks = writer.write()

@@ -1,4 +1,4 @@
-"""A pack's first page, for a manager to read and print."""
+"""The figures on a pack's first page, for a manager to read and print."""
 
 import heapq
 from collections import Counter

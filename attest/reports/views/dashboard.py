@@ -12,7 +12,7 @@ from attest.core.charts import Bar, bar_chart
 from attest.core.clock import clock
 from attest.core.template_tags import document_path
 from attest.reports import dashboard
-from attest.reports.views.key_trial import KeyForm
+from attest.reports.forms import KeyForm
 
 WEEKS = 8
 MOST_RETRIEVED = 8
@@ -38,6 +38,7 @@ def page(request: HttpRequest) -> HttpResponse:
         **totals,
         "current_share": totals["current"].count / in_force if in_force else None,
         "match_rate": dashboard.measure_match_rate(today),
+        "traffic_days": dashboard.TRAFFIC_DAYS,
         "key_form": KeyForm(),
         "owners": Paginator(shown_owners, OWNERS_PER_PAGE).get_page(request.GET.get("page")),
         "other_owner_count": len(owners) - len(shown_owners),

@@ -1,20 +1,13 @@
 """The box beside the match rate, in which anyone who is signed in can try a retriever's key."""
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from attest.accounts.access import SignedInRequest
 from attest.documents import permissions
+from attest.reports.forms import KeyForm
 from attest.retrieval.key_trials import try_key
-from scoring.keys import MAX_KEY_LENGTH
-
-
-class KeyForm(forms.Form):
-    # A retriever's key is not trimmed either, and a stray space is worth finding.
-    key = forms.CharField(label="Id, link or path", max_length=MAX_KEY_LENGTH, strip=False)
-    source = forms.CharField(label="Source (optional)", max_length=MAX_KEY_LENGTH, required=False)
 
 
 @require_safe

@@ -9,7 +9,7 @@ from attest.reports.kinds.catalogue import Report
 from attest.reports.selection import Selection
 
 
-def spool(report: Report, selection: Selection, file: IO[bytes]) -> Report:
+def cache_rows(report: Report, selection: Selection, file: IO[bytes]) -> Report:
     """Writes the rows to an empty temporary file. Returns a report that reads them from there, as often as asked."""
     offsets = []
     for batch in report.batches(selection):

@@ -15,7 +15,7 @@ from attest.notifications import escalation
 
 MAX_ITEMS = 10
 PLACES_FOR_ESCALATED = 5
-MAX_OWNERS_TO_FILL = 3
+MAX_VACANT_OWNERS = 3
 
 
 class Backlog(Struct, frozen=True, kw_only=True):
@@ -30,13 +30,15 @@ class Backlog(Struct, frozen=True, kw_only=True):
     is_fallback: bool
 
 
-class Workload(Struct, frozen=True, kw_only=True):
+class DigestDocuments(Struct, frozen=True, kw_only=True):
+    """The part of a backlog that a digest names."""
+
     backlog: Backlog
     own: list[QueueItem]  # from the person's queue
     escalated: list[QueueItem]  # from the queues of others
     linked_pks: set[int]  # those of `own` that a link may reach; the others take an admin's role
     orphan_pks: set[int]  # those of `own` for which the person only stands in
-    vacant_owners: list[tuple[str | None, int]]  # who leave the person the most to do, with their counts
+    vacant_owners: list[tuple[str | None, int]]  # those with the most orphans, and how many each has
 
 
 def find_backlog(email: str, today: date) -> Backlog | None:
@@ -59,14 +61,15 @@ def find_backlog(email: str, today: date) -> Backlog | None:
     return backlog if backlog.own_count or backlog.of_others_count else None
 
 
-def find_workload(email: str, today: date) -> Workload | None:
-    """Returns None if nothing is pressing. Even an empty list is costly to put in order, so none is asked for."""
+def choose_documents(email: str, today: date) -> DigestDocuments | None:
+    """Returns None if nothing is pressing."""
     backlog = find_backlog(email, today)
     if backlog is None:
         return None
 
     own = _choose_own(backlog, today)
     escalated = []
+    # The query that orders documents is costly to build even if it finds none.
     if backlog.of_others_count:
         escalated = queue.list_first_items(backlog.of_others, today, MAX_ITEMS - len(own))
 
@@ -76,9 +79,9 @@ def find_workload(email: str, today: date) -> Workload | None:
         orphans = backlog.own.orphaned()
         orphan_pks = _select_pks(orphans, own)
         by_owner = orphans.values_list("owner__name").annotate(count=Count("pk")).order_by("-count", "owner__name")
-        vacant_owners = list(by_owner[:MAX_OWNERS_TO_FILL])
+        vacant_owners = list(by_owner[:MAX_VACANT_OWNERS])
 
-    return Workload(
+    return DigestDocuments(
         backlog=backlog,
         own=own,
         escalated=escalated,
@@ -99,7 +102,7 @@ def _find_own(email: str, today: date) -> tuple[DocumentQuerySet, int]:
 
 
 def _choose_own(backlog: Backlog, today: date) -> list[QueueItem]:
-    """One that has escalated to the person has an escalated one's place, however long their queue is."""
+    """Places are reserved for escalated documents. One that is also in the person's queue takes such a place."""
     reserved = []
     if backlog.in_both or backlog.of_others_count:
         reserved = queue.list_first_items(backlog.escalated, today, PLACES_FOR_ESCALATED)
