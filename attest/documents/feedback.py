@@ -50,9 +50,10 @@ def find_objections(documents: Collection[Document]) -> dict[int, list[Event]]:
     """By the document's primary key, each “not mine” since its last review that has left it with its present owner."""
     by_id = {document.public_id: document for document in documents}
     id_history = former_ids.load(by_id)
+    entries = LogEntry.objects.filter(document__in={*by_id, *id_history.touched_ids})
 
     objections = defaultdict(list)
-    for event in _list_not_mine(LogEntry.objects.filter(document__in={*by_id, *id_history.touched_ids})):
+    for event in select_not_mine(_list_not_mine_and_undos(entries)):
         document = by_id.get(id_history.at_position(event.document or "", event.position) or "")
         if document is None or event.position < (document.last_review_id or 0):
             continue
@@ -62,12 +63,19 @@ def find_objections(documents: Collection[Document]) -> dict[int, list[Event]]:
 
 
 def list_not_mine_since(moment: datetime) -> list[Event]:
-    return _list_not_mine(LogEntry.objects.filter(at__range=(moment, horizon())))
+    return select_not_mine(list_not_mine_and_undos_since(moment))
 
 
-def _list_not_mine(entries: LogEntryQuerySet) -> list[Event]:
-    """Without those that were undone."""
+def list_not_mine_and_undos_since(moment: datetime) -> list[Event]:
+    return _list_not_mine_and_undos(LogEntry.objects.filter(at__range=(moment, horizon())))
+
+
+def _list_not_mine_and_undos(entries: LogEntryQuerySet) -> list[Event]:
     # Sorted here, as PostgreSQL might walk the whole log to get this order.
-    events = sorted(entries.filter(kind__in=["not_mine", "undone"]).events(), key=lambda event: event.position)
+    return sorted(entries.filter(kind__in=["not_mine", "undone"]).events(), key=lambda event: event.position)
+
+
+def select_not_mine(events: list[Event]) -> list[Event]:
+    """Each “not mine” among the events that none of them has undone."""
     undone = {event.subject for event in events if event.kind == "undone"}
     return [event for event in events if event.kind == "not_mine" and str(event.position) not in undone]

@@ -79,6 +79,10 @@ def test_short_and_long_queues_are_counted_and_ordered_alike(count):
     assert digest.linked_documents[0].public_id == f"d{count - 1:03}"
 
 
+def test_a_sweep_reads_the_log_once():
+    assert sum("history_event" in query for query in list_queries(schedule.sweep)) == 1
+
+
 def test_those_who_are_not_due_cost_an_idle_sweep_no_queries(mailbox):
     def add_people(numbers):
         for number in numbers:
