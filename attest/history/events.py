@@ -17,6 +17,10 @@ class Actor(msgspec.Struct, frozen=True, kw_only=True):
     email: str = ""
     is_operator: bool = False  # runs commands on the server, and so may do everything
 
+    @property
+    def email_or_name(self) -> str:
+        return self.email or self.name
+
 
 OPERATOR = Actor(via="cli", name="Command line", is_operator=True)
 SYSTEM = Actor(via="system", name="Attest")

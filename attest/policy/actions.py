@@ -26,7 +26,7 @@ def start_shadow(hours: int, *, actor: Actor, policy: str = "", profile: str = "
             profile=profile,
             comment=comment,
             baseline_revision=write.revision,
-            author=actor.email or actor.name,
+            author=actor.email_or_name,
             started_at=write.now,
             ends_at=write.now + timedelta(hours=hours),
         )

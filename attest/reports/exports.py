@@ -41,7 +41,7 @@ def export_report(report: Report, options: ExportOptions, *, actor: Actor) -> Ex
     check_names_are_known(selection)
 
     file_format = FORMATS[options.format]
-    chunks = file_format.write(report, selection, actor.email or actor.name)
+    chunks = file_format.write(report, selection, actor.email_or_name)
 
     log_export(report.name, options.format, selection, actor=actor)
 

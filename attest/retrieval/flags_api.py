@@ -34,7 +34,7 @@ class Flags(APIView):
         token = get_token(request)
         actor = token.acting()
         throttle.count_use(
-            f"flags from {flags.name_reporter(actor)}",
+            f"flags from {actor.email_or_name}",
             limit=FLAGS_PER_MINUTE,
             window=timedelta(minutes=1),
             refusal=f"You may send {FLAGS_PER_MINUTE} flags a minute.",

@@ -46,7 +46,7 @@ def flag_or_count(key: str, *, actor: Actor, among: DocumentQuerySet, comment: s
     comment = comment.strip()
     with writing(actor) as write:
         document = _get_flaggable(key, among)
-        own_flags = list(document.flags.open().filter(reporter=name_reporter(actor)).order_by("pk"))
+        own_flags = list(document.flags.open().filter(reporter=actor.email_or_name).order_by("pk"))
         repeated_flag = _find_repeated(own_flags, comment)
         has_no_room = repeated_flag is None and len(own_flags) >= MAX_OPEN_PER_DOCUMENT
         if has_no_room:
@@ -60,10 +60,6 @@ def flag_or_count(key: str, *, actor: Actor, among: DocumentQuerySet, comment: s
 
         total = sum(document.flags.open().values_list("count", flat=True))
         return FlagReceipt(document, total, repeated=repeated_flag is not None, comment_kept=not has_no_room)
-
-
-def name_reporter(actor: Actor) -> str:
-    return actor.email or actor.name
 
 
 def _get_flaggable(key: str, among: DocumentQuerySet) -> Document:
@@ -86,7 +82,7 @@ def _find_repeated(own_flags: list[Flag], comment: str) -> Flag | None:
 
 def _check_daily_limit(write: Write, document: Document) -> None:
     """Documents with no owner count as one owner's."""
-    own = Flag.objects.filter(reporter=name_reporter(write.actor), document__owner=document.owner)
+    own = Flag.objects.filter(reporter=write.actor.email_or_name, document__owner=document.owner)
     recent = own.filter(flagged_at__gt=write.now - DAY, flagged_at__lte=horizon())
     latest_times = list(recent.order_by("-flagged_at").values_list("flagged_at", flat=True)[:MAX_DAILY_PER_OWNER])
     if len(latest_times) == MAX_DAILY_PER_OWNER:
@@ -104,6 +100,6 @@ def _open_flag(write: Write, document: Document, comment: str) -> None:
         event_id=event.position,
         document=document,
         flagged_at=write.now,
-        reporter=name_reporter(write.actor),
+        reporter=write.actor.email_or_name,
         comment=comment,
     )

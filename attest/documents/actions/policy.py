@@ -32,7 +32,7 @@ def apply_policy(text: str, *, actor: Actor, comment: str = "", based_on: str | 
         if based_on is not None and based_on != old_text:
             raise Conflict("Someone changed the policy while you were editing it. Look at it again.", "policy")
 
-        author = actor.email or actor.name
+        author = actor.email_or_name
         PolicyVersion.objects.create(revision=write.revise(), text=text, at=write.now, author=author, comment=comment)
         write.record("policy", comment=comment or None, before={"policy": old_text}, after={"policy": text})
 

@@ -59,7 +59,7 @@ def export_pack(options: PackOptions, *, actor: Actor) -> ExportFile:
             reviews=cache_rows(REVIEWS, selection, temporary_files.enter_context(TemporaryFile())),
             lapses=cache_rows(LAPSES, selection, temporary_files.enter_context(TemporaryFile())),
         )
-        writer = PackWriter(reports, selection, options, exported_by=actor.email or actor.name)
+        writer = PackWriter(reports, selection, options, exported_by=actor.email_or_name)
         chunks = writer.write()
         _check_no_id_has_changed(selection)
         log_export("pack", "pack", selection, actor=actor)
