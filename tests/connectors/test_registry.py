@@ -106,7 +106,7 @@ def test_two_connectors_cannot_share_a_kind():
 
 
 def test_the_docs_show_the_connector_that_is_tested():
-    assert TOY.read_text() in (ROOT / "docs/reference/sources.md").read_text()
+    assert TOY.read_text() in (ROOT / "docs/reference/connectors.md").read_text()
 
 
 def test_an_import_loads_no_connector(tmp_path):
