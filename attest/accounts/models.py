@@ -22,7 +22,7 @@ class Person(AbstractBaseUser):
     name = models.CharField(max_length=200, blank=True)
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
     is_active = models.BooleanField(default=True)
-    by_group = models.BooleanField(default=False)  # here only on the word of one of the provider's groups
+    by_group = models.BooleanField(default=False)  # has access only through a group of the identity provider
     deactivated_at = models.DateTimeField(null=True, blank=True)  # the last time; reactivation leaves it
     delegates = models.ManyToManyField("self", symmetrical=False, related_name="acts_for", blank=True)
 

@@ -8,7 +8,7 @@ from attest.accounts.names import is_person, parse_owner
 
 
 def own_names(email: str) -> set[str]:
-    """The owners that this person is: their address and their teams. A deactivated person is none."""
+    """The names under which this person owns documents: their address and their teams. Empty if deactivated."""
     names = {email}
     rows = Person.objects.filter(email=email).values_list("is_active", "teams__name", "leads__name")
     for is_active, team, led_team in rows:

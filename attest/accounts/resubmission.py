@@ -1,6 +1,6 @@
-"""Keeps a form that makes a secret from making another when its answer is reloaded.
+"""Keeps a form that makes a secret from making another when the response is reloaded.
 
-That answer cannot be a redirect, as the secret would have to be stored to cross it. So the form holds
+That response cannot be a redirect, as the secret would have to be stored to cross it. So the form holds
 `{% submission_id %}`, a random value that is counted when the form is acted on.
 """
 
@@ -16,7 +16,7 @@ from attest.accounts.models import Attempts
 from attest.core.errors import SentTwice
 
 # Longer than a session, after which the form is refused anyway.
-MEMORY = timedelta(days=30)
+REMEMBER_FOR = timedelta(days=30)
 
 
 @contextmanager
@@ -28,7 +28,9 @@ def refuse_resubmission(request: HttpRequest, what: str) -> Iterator[None]:
         return
 
     key = hash_secret(f"form {value}")
-    _, is_first = Attempts.objects.get_or_create(key=key, defaults={"count": 1, "expires_at": timezone.now() + MEMORY})
+    _, is_first = Attempts.objects.get_or_create(
+        key=key, defaults={"count": 1, "expires_at": timezone.now() + REMEMBER_FOR}
+    )
     if not is_first:
         raise SentTwice(
             f"That form has already made {what}, and did not make another. Its secret is shown only once: "

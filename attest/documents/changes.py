@@ -44,3 +44,12 @@ class ChangeDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_cut: bool = False  # more has changed than the passages show
     links_added: tuple[str, ...] = ()
     links_removed: tuple[str, ...] = ()
+
+
+class EditWithMessage(Edit, frozen=True):
+    message: str  # empty without the change's details
+
+
+def list_edits(change: Change, details: ChangeDetails | None) -> list[EditWithMessage]:
+    messages = dict(enumerate(details.messages)) if details else {}
+    return [EditWithMessage(edit.author, edit.day, messages.get(index, "")) for index, edit in enumerate(change.edits)]

@@ -1,4 +1,4 @@
-"""Tells whose past an event or a revision is. They name a document by the id that it had, which may be another's."""
+"""Finds the document that an event or a revision is about. It names the id of its time, which may be another's now."""
 
 import re
 import sys
@@ -115,8 +115,13 @@ def load(public_ids: Collection[str] | None = None) -> IdHistory:
     return IdHistory(periods)
 
 
+def log_entries_of(document: Document) -> LogEntryQuerySet:
+    """Under every id that it has had."""
+    return load([document.public_id]).entries_of(document.public_id)
+
+
 def find_last_holder(public_id: str, among: DocumentQuerySet | None = None) -> Document | None:
-    """The document that most lately gave this id up."""
+    """The document that most recently gave this id up."""
     if "\0" in public_id:
         return None
     documents = Document.objects.all() if among is None else among

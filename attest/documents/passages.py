@@ -16,23 +16,20 @@ from attest.history.events import Actor
 
 def load(document: Document, reader: Actor) -> ChangeDetails | None:
     """The details of the document's change since its review, if any are stored and the reader may review it."""
-    if not document.changed_since_review or not permissions.may_decide(reader, document):
+    if not document.changed_since_review:
         return None
-
-    stored = Passages.objects.filter(
-        text_change__document=document,
-        text_change__from_version=document.reviewed_version,
-        text_change__to_version=document.version,
-    )
-    return _decrypt_details(stored.values_list("encrypted", flat=True).first())
+    versions = {document.public_id: (document.reviewed_version, document.version)}
+    return _load_between(versions, reader).get(document.public_id)
 
 
 def load_all(states: Iterable[DocumentState], reader: Actor) -> dict[str, ChangeDetails]:
     """What `load` gives for each of these documents, by its id."""
     versions = {state.id: (state.reviewed_version, state.version) for state in states if state.changed_since_review}
-    if not versions:
-        return {}
+    return _load_between(versions, reader) if versions else {}
 
+
+def _load_between(versions: Mapping[str, tuple[str, str]], reader: Actor) -> dict[str, ChangeDetails]:
+    """Takes each document's reviewed and present version, by its id."""
     stored = Passages.objects.filter(text_change__document__in=permissions.decidable_by(reader).with_ids(versions))
     rows = stored.values_list(
         "text_change__document__public_id", "text_change__from_version", "text_change__to_version", "encrypted"
@@ -45,7 +42,7 @@ def load_all(states: Iterable[DocumentState], reader: Actor) -> dict[str, Change
     return details_by_id
 
 
-def _decrypt_details(encrypted: str | None) -> ChangeDetails | None:
+def _decrypt_details(encrypted: str) -> ChangeDetails | None:
     if not encrypted:
         return None
     try:

@@ -62,9 +62,9 @@ def _visible_to_member(email: str) -> DocumentQuerySet:
 # Deciding
 
 
-def answered_by(email: str, *or_meeting: Q) -> DocumentQuerySet:
+def answered_by(email: str, *or_matching: Q) -> DocumentQuerySet:
     """What this person owns, has been delegated, or stands in for as the fallback owner, and any further ones."""
-    ways = [*_list_ways_to_answer(email), *or_meeting]
+    ways = [*_list_ways_to_answer(email), *or_matching]
     # As a union, each part has its index. Joined by OR, they take a pass over every tracked document.
     first, *others = [Document.objects.filter(way).values("pk") for way in ways]
     return Document.objects.filter(pk__in=first.union(*others, all=True))

@@ -14,25 +14,25 @@ def check_no_cycle(
     unsaved: Mapping[str, DocumentState] | None = None,
     unsaved_predecessors: Mapping[str, Collection[str]] | None = None,
 ) -> None:
-    """Searches on from `successors` and back from the document, in turns, until the two meet or either ends.
+    """Searches forwards from `successors` and backwards from the document, in turns, until the two meet or one ends.
 
     So a link at either end of a chain costs the same however long that is. `unsaved` holds the documents that this
     write has changed so far, and `unsaved_predecessors` the ids of those among them that name each successor.
     """
     later = set(successors)
     earlier = {public_id}
-    latest = set(later)
-    earliest = set(earlier)
-    while latest and earliest:
-        if not (latest.isdisjoint(earlier) and earliest.isdisjoint(later)):
+    later_frontier = set(later)
+    earlier_frontier = set(earlier)
+    while later_frontier and earlier_frontier:
+        if not (later_frontier.isdisjoint(earlier) and earlier_frontier.isdisjoint(later)):
             raise Refused(f"{public_id!r} would be its own successor, directly or through a chain.", "superseded_by")
 
         if len(later) <= len(earlier):
-            latest = _find_successors(latest, unsaved or {}) - later
-            later |= latest
+            later_frontier = _find_successors(later_frontier, unsaved or {}) - later
+            later |= later_frontier
         else:
-            earliest = _find_predecessors(earliest, unsaved or {}, unsaved_predecessors or {}) - earlier
-            earlier |= earliest
+            earlier_frontier = _find_predecessors(earlier_frontier, unsaved or {}, unsaved_predecessors or {}) - earlier
+            earlier |= earlier_frontier
 
 
 def _find_successors(public_ids: set[str], unsaved: Mapping[str, DocumentState]) -> set[str]:

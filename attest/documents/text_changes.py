@@ -6,12 +6,12 @@ from typing import NamedTuple
 import msgspec
 from django.db.models import QuerySet
 
+from attest.core import bulk
 from attest.documents.changes import Change
 from attest.documents.models import Document, TextChange
 from attest.documents.state import DocumentState
 
 FIELDS = Change.__struct_fields__
-ROWS_PER_STATEMENT = 500
 
 
 class Measurement(NamedTuple):
@@ -41,7 +41,7 @@ def load(rows: QuerySet[TextChange]) -> dict[int, Change]:
 
 
 def save(states: Sequence[DocumentState], stored: Mapping[str, DocumentState]) -> None:
-    """Rewrites the rows of the documents whose change is another than before. Their passages go with the old rows."""
+    """Rewrites the rows of the documents whose change is not the stored one. Their passages go with the old rows."""
     changes = {}
     for state in states:
         old_change = stored[state.id].change if state.id in stored else None
@@ -57,4 +57,4 @@ def save(states: Sequence[DocumentState], stored: Mapping[str, DocumentState]) -
     for public_id, pk in documents.primary_keys().items():
         if changes[public_id] is not None:
             rows.append(TextChange(document_id=pk, **msgspec.to_builtins(changes[public_id])))
-    TextChange.objects.bulk_create(rows, ROWS_PER_STATEMENT)
+    TextChange.objects.bulk_create(rows, bulk.ROWS_PER_STATEMENT)

@@ -36,7 +36,7 @@ def add(email: str, role: str | None = None, name: str = "", *, actor: Actor, by
 
 @transaction.atomic
 def admit(email: str, role: str | None = None, name: str = "", *, actor: Actor) -> Person:
-    """As `add`, on an admin's word: from now on they need no group of the identity provider to sign in."""
+    """As `add`, for an admin's own choice: from now on they need no group of the identity provider to sign in."""
     person = add(email, role, name, actor=actor)
     with writing(actor) as write:
         _set_field(write, person, "by_group", False, event="person_admitted")

@@ -1,4 +1,4 @@
-"""Every change to an API token. Each is an event, so a copy in memory is good while the log's length stands."""
+"""Every change to an API token. Each is an event, so a cached token is valid until the log grows."""
 
 import secrets
 from collections.abc import Collection

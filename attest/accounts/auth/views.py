@@ -21,7 +21,7 @@ from attest.core.errors import Gone, NotFound, Refused, TooManyRequests
 from attest.core.forms import show_refusals_on
 from attest.core.redirects import is_local_path
 
-# Groups are read at sign-in only, so this is how long someone can outstay them.
+# Groups are read at sign-in only, so someone who has left one keeps its access for up to this long.
 PROVIDER_SESSION_LIFETIME = timedelta(hours=12)
 NEXT_PATH_SESSION_KEY = "onward"
 

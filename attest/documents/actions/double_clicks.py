@@ -12,7 +12,7 @@ WINDOW = timedelta(seconds=5)
 
 def latest_event(document: Document) -> Event | None:
     """A change of id, or a correction to the record of a review, decides nothing and does not count."""
-    entries = former_ids.load([document.public_id]).entries_of(document.public_id)
+    entries = former_ids.log_entries_of(document)
     entry = entries.exclude(kind__in=["id_changed", "correction"]).order_by("position").last()
     return entry.event() if entry else None
 

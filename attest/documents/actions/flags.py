@@ -16,7 +16,7 @@ from attest.documents.state import differences, event_fields
 from attest.history.events import Actor
 from attest.history.log import Write, writing
 
-# Both hold for each reporter who comes through the API.
+# Both limits apply to each reporter who comes through the API.
 MAX_OPEN_PER_DOCUMENT = 5
 MAX_DAILY_PER_OWNER = 20
 DAY = timedelta(days=1)
@@ -41,7 +41,7 @@ def flag(key: str, *, actor: Actor, comment: str = "") -> None:
 
 
 def flag_or_count(key: str, *, actor: Actor, among: DocumentQuerySet, comment: str = "") -> FlagReceipt:
-    """A flag from a program, which may never tire. A repeat is only counted: it logs nothing and ends no snooze."""
+    """A flag from a program, which may loop. A repeat is only counted: it logs nothing and ends no snooze."""
     check_comment(comment)
     comment = comment.strip()
     with writing(actor) as write:

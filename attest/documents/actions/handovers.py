@@ -22,8 +22,9 @@ from attest.history.log import writing
 def disown(key: str, *, actor: Actor, new_owner: str = "", comment: str = "", as_of: int | None = None) -> str:
     """“Not mine”. Returns the document's owner afterwards.
 
-    It goes to the owner named. With none named, its owner's word gives it to the fallback owner, but a delegate or one
-    member of a team speaks only for themselves. If the word is not the owner's, the event's subject is whom to tell.
+    It goes to the owner named. With none named, it goes to the fallback owner, unless the actor is only a delegate or
+    one member of its team: then it stays. Unless the actor speaks for the owner, the event's subject is that owner,
+    who is to be told.
     """
     with writing(actor) as write:
         document = permissions.get_document(key, permissions.visible_to_actor(actor))
@@ -34,18 +35,18 @@ def disown(key: str, *, actor: Actor, new_owner: str = "", comment: str = "", as
         on_behalf_of = permissions.authorise(actor, document)
         stale_pages.check_field_unchanged(document, "owner", as_of)
 
-        is_owners_word = actor.email == ownership.spokesperson(old.owner)
+        speaks_for_owner = actor.email == ownership.spokesperson(old.owner)
         if new_owner == old.owner and actor.email not in old.delegates:
             raise Refused(f"“{old.name}” is with {old.owner or 'the fallback owner'} already. Name another.", "owner")
 
         values: dict[str, Any] = {"delegates": tuple(name for name in old.delegates if name != actor.email)}
-        if new_owner or is_owners_word or not _shares_the_work(actor, old):
+        if new_owner or speaks_for_owner or not _shares_the_work(actor, old):
             values |= {"owner": new_owner, "snoozed_until": None}
         else:
             new_owner = old.owner
             on_behalf_of = None
 
-        subject = None if is_owners_word else old.owner or None
+        subject = None if speaks_for_owner else old.owner or None
         decision = Decision(old, values)
         save_decisions(write, "not_mine", [decision], comment=comment, on_behalf_of=on_behalf_of, subject=subject)
     return new_owner
@@ -62,7 +63,7 @@ def hand_over(owner: str, new_owner: str, *, actor: Actor) -> int:
     """Gives all of an owner's documents to another, and returns how many there were. Their snoozes end."""
     if not permissions.is_admin(actor):
         raise Forbidden("Only an admin may hand over someone's documents.")
-    # Only to someone who can answer for them, so that a slip of the keys does not orphan them.
+    # Only to someone who can answer for them, so that a typo does not orphan them.
     new_owner = parse_owner(new_owner)
     if new_owner == owner or not ownership.people_behind(new_owner) - {owner}:
         raise Refused("Name another active person's address, or a team that has someone else in it.", "new_owner")

@@ -63,20 +63,21 @@ def review(
 
         old = storage.state_of(document)
         last = last_review_event(document)
-        overtaken = seen is not None and seen != str(document.last_review_id)
+        is_page_stale = seen is not None and seen != str(document.last_review_id)
         if last is not None and is_by_same_actor(write, last):
-            sent_twice = overtaken or is_recent(write, last)
+            sent_twice = is_page_stale or is_recent(write, last)
             if sent_twice and _adds_nothing(old, last, outcome, comment, successors, fix_by):
                 return Receipt(old, last.position, write.revision)
-        if overtaken:
+        if is_page_stale:
             raise Conflict(f"“{old.name}” was reviewed while you had it open{_describe(last)}. Nothing was recorded.")
         stale_pages.check_no_new_flag(document, as_of)
 
         policy = policies.current()
         _check_outcome_is_allowed(old, outcome, actor, policy)
         new = apply_outcome(old, outcome, write.now, actor, successors, fix_by)
-        details = {"comment": comment or None, "bulk": bulk, "on_behalf_of": on_behalf_of}
-        new = record_review(write, old, new, outcome, policy, **details)
+        new = record_review(
+            write, old, new, outcome, policy, comment=comment or None, bulk=bulk, on_behalf_of=on_behalf_of
+        )
         (saved,) = storage.save(write, [new], {old.id: old})
         save_review_rows(write)
     return Receipt(saved, write.next_position - 1, write.revision)

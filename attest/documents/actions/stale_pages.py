@@ -17,7 +17,7 @@ def check_field_unchanged(document: Document, field: str, as_of: int | None) -> 
     """Refuses if the field has another value now than it had on the page."""
     if as_of is None:
         return
-    entries = former_ids.load([document.public_id]).entries_of(document.public_id)
+    entries = former_ids.log_entries_of(document)
     events = entries.filter(position__gte=as_of).order_by("position").events()
     changes = [event for event in events if field in (event.after or {})]
     if not changes:

@@ -12,7 +12,7 @@ from attest.accounts.models import Scope, Token
 from attest.core.clock import clock
 from attest.core.template_tags import absolute, document_path, web_link
 from attest.documents import passages, permissions, policies
-from attest.documents.changes import ChangeDetails, Passage
+from attest.documents.changes import ChangeDetails, Passage, list_edits
 from attest.documents.listing import Listed, to_listed
 from attest.documents.models import Document, Review
 from attest.documents.state import DocumentState
@@ -105,11 +105,7 @@ def _summarise_change(state: DocumentState, details: ChangeDetails | None) -> Ch
     if change is None or not state.changed_since_review:
         return None
 
-    messages = dict(enumerate(details.messages)) if details else {}
-    edits = [
-        ChangeEdit(edit.author or None, edit.day, messages.get(index) or None)
-        for index, edit in enumerate(change.edits)
-    ]
+    edits = [ChangeEdit(edit.author or None, edit.day, edit.message or None) for edit in list_edits(change, details)]
     return ChangeSummary(
         words_added=change.words_added,
         words_removed=change.words_removed,

@@ -21,7 +21,7 @@ def _choices(*names: str) -> list[tuple[str, str]]:
     return [(name, words(name)) for name in names]
 
 
-def _due_date_field(label: str) -> forms.DateField:
+def _date_field(label: str) -> forms.DateField:
     return forms.DateField(
         label=label,
         required=False,
@@ -44,8 +44,8 @@ class SearchForm(forms.Form):
     owner = forms.CharField(required=False, widget=SuggestingInput("owners", {"placeholder": "Name or team"}))
     doc_class = forms.CharField(label="Class", required=False)
     only = forms.MultipleChoiceField(required=False, choices=TRAIT_LABELS, widget=forms.CheckboxSelectMultiple)
-    due_from = _due_date_field("Due on or after")
-    due_to = _due_date_field("Due on or before")
+    due_from = _date_field("Due on or after")
+    due_to = _date_field("Due on or before")
     after = forms.CharField(required=False)
 
     def clean_only(self) -> tuple[str, ...]:
@@ -75,9 +75,7 @@ class ActionForm(forms.Form):
     as_of = PositionField(required=False)
     comment = CommentField(required=False, max_length=MAX_COMMENT_LENGTH)
     successors = SuccessorsField()
-    fix_by = forms.DateField(
-        required=False, input_formats=["%Y-%m-%d"], error_messages={"invalid": "Write the date as year-month-day."}
-    )
+    fix_by = _date_field("Changes due by")
     owner = forms.CharField(required=False)
     days = forms.IntegerField(required=False)
     event = PositionField(required=False)

@@ -12,13 +12,13 @@ from attest.history.models import LogEntry
 
 class ReviewQuerySet(models.QuerySet["Review"]):
     def unchecked(self) -> Self:
-        """Imported reviews of which no history has told yet which text they saw."""
+        """Imported reviews whose version has not been checked against their source's history."""
         return self.filter(via="import", version_checked=False, withdrawn=False)
 
     def not_overtaken(self) -> Self:
-        """Those that stand, from their document's latest confirmation on.
+        """Those that are not withdrawn, from their document's latest confirmation on.
 
-        A date that lies ahead orders nothing, so there the order of the log decides.
+        Where a date is in the future, because the clock was ahead, the order of the log decides.
         """
         is_ahead = Q(reviewed_at__gt=horizon())
         is_latest = Q(pk=F("document__last_review"))

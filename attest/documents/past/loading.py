@@ -56,7 +56,7 @@ class DocumentPast:
         if len(self.revisions) == 1 and not self.reviews and not stored.tracked:
             return stored, self.policies[0].policy
         entry = self.status_history.find_entry(day)
-        return self.status_history.apply(entry, stored, day), entry.phase.policy
+        return self.status_history.apply_entry(entry, stored, day), entry.phase.policy
 
 
 def load_pasts(
@@ -77,15 +77,15 @@ def load_pasts(
         own_reviews = [review for _, review in review_rows] if reviewed_id == public_id else []
 
         # A document that was never tracked may have been deleted, and another added under its id.
-        life: list[StoredRevision] = []
+        lifetime: list[StoredRevision] = []
         for _, revision in revision_rows:
             if revision.json:
-                life.append(revision)
-            elif life:
-                yield DocumentPast(public_id, life, (), policies, deleted_in=revision.number)
-                life = []
-        if life:
-            yield DocumentPast(public_id, life, own_reviews, policies)
+                lifetime.append(revision)
+            elif lifetime:
+                yield DocumentPast(public_id, lifetime, (), policies, deleted_in=revision.number)
+                lifetime = []
+        if lifetime:
+            yield DocumentPast(public_id, lifetime, own_reviews, policies)
 
 
 def read_reviews(reviews: QuerySet[Review]) -> Iterator[tuple[str, PastReview]]:

@@ -17,7 +17,7 @@ from scoring.policy import Policy
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 # A revision that changes none of these starts no phase.
-get_deciding_fields = attrgetter(
+get_phase_fields = attrgetter(
     "approval_state",
     "superseded_by",
     "needs_changes",
@@ -44,7 +44,10 @@ class StoredPolicy(NamedTuple):
 
 
 class Phase(Struct, frozen=True, gc=False):
-    """The reviews themselves count, and its state's `reviewed_at` only tells to which a `next_due_on` belongs."""
+    """A state and a policy, from `start` until the next phase.
+
+    Review dates come from the reviews. The state's `reviewed_at` only tells which review its `next_due_on` came with.
+    """
 
     start: datetime
     day: date
@@ -94,7 +97,8 @@ def _follow_changes(
         state = read_state(revision, withdrawn)
         if state.last_review is not None and state.last_review > after_review:
             after_review = state.last_review
-        new_fields = (get_deciding_fields(state), state.next_due_on and state.reviewed_at)
+        due_date_came_with = state.reviewed_at if state.next_due_on else None
+        new_fields = (get_phase_fields(state), due_date_came_with)
         if new_fields != fields:
             fields = new_fields
             yield _start_phase(revision.at, after_review, state, policy)

@@ -17,7 +17,7 @@ from scoring.intervals import add_interval
 
 
 class StatusEntry(Struct, frozen=True, gc=False):
-    """It holds from some moment of `day` until the next entry."""
+    """What decides a document's status, from some moment of `day` until the next entry."""
 
     day: date
     phase: Phase
@@ -63,7 +63,7 @@ class StatusHistory:
                 yield self._build_lapse(overdue, following, last_day)
                 overdue = []
 
-    def apply(self, entry: StatusEntry, state: DocumentState, day: date) -> DocumentState:
+    def apply_entry(self, entry: StatusEntry, state: DocumentState, day: date) -> DocumentState:
         """A state that was stored at the time, with what the entry says of that day in place of its own facts."""
         decided = entry.phase.state
         confirmation = entry.confirmation
@@ -89,7 +89,7 @@ class StatusHistory:
         assert after is not None
         if after.review:
             return status_by_due_date(after.due_on, lapse.last_day)
-        return self.apply(after, after.phase.state, lapse.last_day).status(after.due_on, lapse.last_day)
+        return self.apply_entry(after, after.phase.state, lapse.last_day).status(after.due_on, lapse.last_day)
 
     def _follow_phases_and_reviews(self) -> Iterator[StatusEntry]:
         steps: list[tuple[tuple[datetime, int, int], Phase | PastReview]] = []
@@ -118,7 +118,7 @@ class StatusHistory:
         self, day: date, phase: Phase, confirmation: PastReview | None, review: PastReview | None
     ) -> StatusEntry:
         if not phase.state.approval_state:
-            phase = self._with_hindsight(phase, confirmation)
+            phase = self._backdate_tracking(phase, confirmation)
 
         state = phase.state
         if not state.in_force:
@@ -137,7 +137,7 @@ class StatusHistory:
         state = phase.state
         return state.next_due_on if state.reviewed_at and _to_day(state.reviewed_at) == confirmation.day else None
 
-    def _with_hindsight(self, phase: Phase, confirmation: PastReview | None) -> Phase:
+    def _backdate_tracking(self, phase: Phase, confirmation: PastReview | None) -> Phase:
         """A page may be in the register, untracked, before a table tells that it was under review all along."""
         state = phase.state
         tracked = self.first_tracked.state
@@ -179,8 +179,8 @@ class StatusHistory:
             return state.reviewed_at is None or state.reviewed_at <= confirmed_at
 
         confirmation = entry.confirmation
-        is_answer_on_its_way = confirmation is not None and _to_day(confirmation.recorded_at) > day
-        return not (is_answer_on_its_way and confirmed_at > self._find_latest_request(entry))
+        is_confirmation_recorded_later = confirmation is not None and _to_day(confirmation.recorded_at) > day
+        return not (is_confirmation_recorded_later and confirmed_at > self._find_latest_request(entry))
 
     def _has_imported_request(self, confirmed_at: datetime, day: date) -> bool:
         """An imported “needs changes” opens no task, so it counts only for the time until a later confirmation."""

@@ -23,7 +23,7 @@ class OwnerField(PickerField):
         owner = parse_owner(text)
         contacts = [contact for contact in directory.find(text) if self.takes_teams or is_person(contact.owner)]
         if not contacts:
-            return self._ask_about_stranger(text, owner, directory)
+            return self._ask_about_unknown(text, owner, directory)
         if not contacts[0].is_active:
             raise Refused(f"{contacts[0].owner} is deactivated. An admin can reactivate them.")
         if len(contacts) > 1:
@@ -38,7 +38,7 @@ class OwnerField(PickerField):
             permissions.check_may_name(directory.viewer.acting(), owner)
         return f"{owner}, as typed. Whoever has this address will be able to sign in."
 
-    def _ask_about_stranger(self, text: str, owner: str, directory: Directory) -> Question:
+    def _ask_about_unknown(self, text: str, owner: str, directory: Directory) -> Question:
         options = _label(directory.find_similar(owner, teams=self.takes_teams))
         try:
             options[owner] = self.offer_new(owner, directory)
@@ -90,7 +90,7 @@ class MembersField(OwnerField):
         return f"{owner}, as typed. Whoever has this address gets an account, as a member."
 
     def _split(self, line: str, directory: Directory) -> list[str]:
-        # The comma in "Park, Kim" parts no list.
+        # The comma in "Park, Kim" does not separate two people.
         if line.count(",") == 1 and line.count("@") <= 1 and self._is_one_name(line, directory):
             return [line.strip()]
 

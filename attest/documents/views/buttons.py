@@ -48,7 +48,7 @@ class ActionResult(msgspec.Struct, frozen=True):
     events: Sequence[int] = ()  # their positions in the log, by which they can be undone
 
 
-class FixDays(msgspec.Struct, frozen=True):
+class FixByDates(msgspec.Struct, frozen=True):
     earliest: date
     default: date
     latest: date
@@ -159,9 +159,9 @@ def describe_decision(message: str, kind: str, document: Document, actor: Actor)
     return ActionResult(message, [event.position] if event and event.kind == kind else [])
 
 
-def offer_fix_days(today: date) -> FixDays:
+def offer_fix_by_dates(today: date) -> FixByDates:
     """The days that a form offers for the changes that a document needs."""
-    return FixDays(earliest=today, default=today + DEFAULT_TIME_TO_FIX, latest=today + reviews.MAX_TIME_TO_FIX)
+    return FixByDates(earliest=today, default=today + DEFAULT_TIME_TO_FIX, latest=today + reviews.MAX_TIME_TO_FIX)
 
 
 def read_action(data: QueryDict) -> dict[str, Any]:

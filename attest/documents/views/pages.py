@@ -48,7 +48,7 @@ def detail(request: SignedInRequest) -> HttpResponse:
         "objections": feedback.find_objections([document]).get(document.pk),
         "undoable": undo.find_undoable(document, request.user.acting()),
         "as_of": as_of,
-        "fix_days": buttons.offer_fix_days(now.today),
+        "fix_by_dates": buttons.offer_fix_by_dates(now.today),
         "why": explain(state, policy, policy.profile(), now),
         "overdue": state.is_overdue(document.due_on, now.today),
         "interval": policy.interval(state),

@@ -111,7 +111,8 @@ def person_detail(request: SignedInRequest) -> HttpResponse:
 
     elif action == "hand_over":
         hand_over_form = HandOverForm(request.POST, viewer=request.user)
-        if message := _hand_over(hand_over_form, person.email, actor):
+        message = _hand_over(hand_over_form, person.email, actor)
+        if message:
             return reload_with_message(request, message)
 
     elif action == "deactivate":
@@ -146,8 +147,10 @@ def team_list(request: SignedInRequest) -> HttpResponse:
     form = TeamForm(viewer=request.user)
     if request.POST.get("do") == "add":
         form = TeamForm(request.POST, viewer=request.user)
-        if form.is_valid() and (message := _add_members(form, form.cleaned_data["name"], request.user.acting())):
-            return reload_with_message(request, message)
+        if form.is_valid():
+            with show_refusals_on(form):
+                message = _add_members(form.cleaned_data["name"], form.cleaned_data["emails"], request.user.acting())
+                return reload_with_message(request, message)
 
     staffed = Team.objects.annotate(size=Count("members")).filter(Q(size__gt=0) | Q(lead__isnull=False))
     staffed = staffed.select_related("lead").order_by("name")
@@ -176,8 +179,9 @@ def team_detail(request: SignedInRequest) -> HttpResponse:
 
     if action == "add":
         members_form = MembersForm(request.POST, viewer=request.user)
-        if message := _add_members(members_form, name, actor):
-            return reload_with_message(request, message)
+        if members_form.is_valid():
+            with show_refusals_on(members_form):
+                return reload_with_message(request, _add_members(name, members_form.cleaned_data["emails"], actor))
 
     elif action == "remove":
         person = get_person(request.POST.get("email", ""))
@@ -192,7 +196,8 @@ def team_detail(request: SignedInRequest) -> HttpResponse:
 
     elif action == "hand_over":
         hand_over_form = HandOverForm(request.POST, viewer=request.user)
-        if message := _hand_over(hand_over_form, name, actor):
+        message = _hand_over(hand_over_form, name, actor)
+        if message:
             return reload_with_message(request, message)
 
     context = {
@@ -233,18 +238,15 @@ def _hand_over(form: HandOverForm, owner: str, actor: Actor) -> str:
     return ""
 
 
-def _add_members(form: MembersForm, team_name: str, actor: Actor) -> str:
-    """Returns what happened, or nothing if the form has errors."""
-    if form.is_valid():
-        with show_refusals_on(form):
-            members = Person.objects.filter(teams__name=team_name)
-            size_before = members.count()
-            teams.add(team_name, form.cleaned_data["emails"], actor=actor)
-            added = members.count() - size_before
-            if not added:
-                return f"They are in {team_name} already."
-            return f"Added {count_of(added, 'member')} to {team_name}."
-    return ""
+def _add_members(team_name: str, emails: list[str], actor: Actor) -> str:
+    """Returns what happened."""
+    members = Person.objects.filter(teams__name=team_name)
+    size_before = members.count()
+    teams.add(team_name, emails, actor=actor)
+    added = members.count() - size_before
+    if not added:
+        return f"They are in {team_name} already."
+    return f"Added {count_of(added, 'member')} to {team_name}."
 
 
 def _describe_hand_over(new_owner: str, count: int) -> str:

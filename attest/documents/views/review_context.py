@@ -5,14 +5,14 @@ from datetime import date
 from msgspec import Struct
 
 from attest.documents import approvals, feedback, passages, permissions, queue
-from attest.documents.changes import Change, ChangeDetails, Passage
+from attest.documents.changes import Change, ChangeDetails, EditWithMessage, Passage, list_edits
 from attest.documents.feedback import ChangeRequest
 from attest.documents.models import Document, Flag
 from attest.documents.summaries import Summary, summarise
 from attest.history.events import Actor, Event
 
 
-class Mark(Struct, frozen=True):
+class MarkedSpan(Struct, frozen=True):
     """A span whose leading space or line feed stands apart, so that only words are underlined or struck out."""
 
     kind: str
@@ -22,13 +22,7 @@ class Mark(Struct, frozen=True):
 
 class MarkedPassage(Struct, frozen=True):
     heading: str
-    marks: list[Mark]
-
-
-class ListedEdit(Struct, frozen=True):
-    author: str
-    day: date
-    message: str
+    spans: list[MarkedSpan]
 
 
 class ReviewContext(Struct, frozen=True, kw_only=True):
@@ -36,7 +30,7 @@ class ReviewContext(Struct, frozen=True, kw_only=True):
     summary: Summary
     details: ChangeDetails | None
     passages: list[MarkedPassage]
-    edits: list[ListedEdit]
+    edits: list[EditWithMessage]
     lacks_passages: bool  # its source has both texts, so there could be some
     source_may_show: bool
     reader_is_admin: bool
@@ -55,7 +49,7 @@ def build_review_context(document: Document, reader: Actor, today: date) -> Revi
         summary=summary,
         details=details,
         passages=[_mark_passage(passage) for passage in details.passages] if details else [],
-        edits=_list_edits(summary.change, details),
+        edits=list_edits(summary.change, details) if summary.change else [],
         lacks_passages=details is None and _has_counted_words(summary.change),
         source_may_show=document.source_records.filter(source__show_changes=True).exists(),
         reader_is_admin=permissions.is_admin(reader),
@@ -67,19 +61,12 @@ def build_review_context(document: Document, reader: Actor, today: date) -> Revi
 
 
 def _mark_passage(passage: Passage) -> MarkedPassage:
-    marks: list[Mark] = []
+    spans: list[MarkedSpan] = []
     for span in passage.spans:
         text = span.text.lstrip()
-        gap = span.text.removesuffix(text) if marks else ""
-        marks.append(Mark(span.kind, gap, text))
-    return MarkedPassage(passage.heading, marks)
-
-
-def _list_edits(change: Change | None, details: ChangeDetails | None) -> list[ListedEdit]:
-    if change is None:
-        return []
-    messages = dict(enumerate(details.messages)) if details else {}
-    return [ListedEdit(edit.author, edit.day, messages.get(index, "")) for index, edit in enumerate(change.edits)]
+        gap = span.text.removesuffix(text) if spans else ""
+        spans.append(MarkedSpan(span.kind, gap, text))
+    return MarkedPassage(passage.heading, spans)
 
 
 def _has_counted_words(change: Change | None) -> bool:

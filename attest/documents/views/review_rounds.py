@@ -169,7 +169,7 @@ def _describe_step(review_round: Round, document: Document) -> dict[str, Any]:
         "next_url": review_round.build_url(next_id),
         "end_url": review_round.build_url(None),
         "names_reporters": not review_round.by_link,  # whoever holds a link has not signed in
-        "fix_days": buttons.offer_fix_days(today),
+        "fix_by_dates": buttons.offer_fix_by_dates(today),
     }
 
 

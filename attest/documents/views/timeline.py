@@ -66,7 +66,7 @@ class TimelineEntry(Struct, frozen=True):
 
 def build_timeline(document: Document, reader: Person) -> list[TimelineEntry]:
     """The latest events, newest first."""
-    entries = former_ids.load([document.public_id]).entries_of(document.public_id)
+    entries = former_ids.log_entries_of(document)
     events = entries.order_by("-position")[:MAX_ENTRIES].events()
     corrected = {event.position: int(event.subject or 0) for event in events if event.kind == "correction"}
     reviews = document.reviews.in_bulk([*(event.position for event in events), *corrected.values()])
