@@ -22,7 +22,7 @@ def find_outside(page, selector):
 def test_the_navigation_the_menu_and_the_buttons_of_tables_are_in_view(visit):
     set_scene()
     admin = get_person(ADMIN)
-    make.api("factors:read")
+    make.api("factors:read", "documents:read", "history:read")
     page = visit(admin, viewport=SCREEN)
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
@@ -44,6 +44,9 @@ def test_the_navigation_the_menu_and_the_buttons_of_tables_are_in_view(visit):
     for path in ("/people/tokens", "/triage/audit", "/triage/documents"):
         page.goto(path)
         assert not find_outside(page, "table :is(button, input)"), path
+
+    page.goto("/people/tokens")
+    assert not find_outside(page, "tbody :is(th, td)")
 
     page.goto("/policy/edit")
     assert not errors
