@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from attest.accounts.actions import tokens
 from attest.accounts.models import Person, Team
-from attest.documents import lookup, permissions, policies, storage
+from attest.documents import lookup, permissions, policies, queue, storage
 from attest.documents.models import Document, Usage
 from attest.documents.review_log import record_review, save_review_rows
 from attest.documents.state import DocumentState
@@ -87,6 +87,10 @@ def signed_in(who):
     client = Client()
     client.force_login(who)
     return client
+
+
+def whole_queue(documents, today):
+    return queue.build_items(queue.order_by_importance(queue.queued_documents(documents, today), today), today)
 
 
 def api(*scopes, user=None):

@@ -38,7 +38,7 @@ def left_to_admin(email: str) -> set[str]:
 
 
 def _has_second_person() -> Q:
-    """Whether `permissions.answered_by` gives it to anyone but its submitter. A test holds the two together."""
+    """Whether `permissions.assigned_to` gives it to anyone but its submitter. A test holds the two together."""
     owners_delegates = _others("submitted_by").filter(acts_for__email=OuterRef("owner__name"), acts_for__is_active=True)
     delegations = Delegation.objects.filter(document=OuterRef("pk"))
     other_delegations = delegations.filter(_is_someone_else("delegate", "document__submitted_by"))

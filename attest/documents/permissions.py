@@ -56,17 +56,17 @@ def _visible_to_member(email: str) -> DocumentQuerySet:
     only_retired = Q(base_status="retired", last_review=None, reviewed_at=None, first_review_on=None)
     has_successor = Exists(Succession.objects.filter(document=OuterRef("pk")))
     chosen = Q(tracked=True) & (~only_retired | Q(has_successor))
-    return Document.objects.filter(chosen | _is_answered_by(email))
+    return Document.objects.filter(chosen | _is_assigned_to(email))
 
 
 # Deciding
 
 
-def answered_by(email: str, *or_matching: Q) -> DocumentQuerySet:
+def assigned_to(email: str, *or_matching: Q) -> DocumentQuerySet:
     """What this person owns, has been delegated, or stands in for as the fallback owner, and any further ones."""
-    ways = [*_list_ways_to_answer(email), *or_matching]
+    conditions = [*_list_assignment_conditions(email), *or_matching]
     # As a union, each part has its index. Joined by OR, they take a pass over every tracked document.
-    first, *others = [Document.objects.filter(way).values("pk") for way in ways]
+    first, *others = [Document.objects.filter(condition).values("pk") for condition in conditions]
     return Document.objects.filter(pk__in=first.union(*others, all=True))
 
 
@@ -76,12 +76,12 @@ def may_decide(actor: Actor, document: Document) -> bool:
     These may: its owner, or a member or the lead of the team that owns it; a delegate of the document or of its owner;
     the fallback owner, if it is tracked and has nobody else to ask; and an admin or the operator.
     """
-    return is_admin(actor) or _answered_by_actor(actor).filter(pk=document.pk).exists()
+    return is_admin(actor) or _assigned_to_actor(actor).filter(pk=document.pk).exists()
 
 
 def decidable_by(actor: Actor) -> DocumentQuerySet:
     """The documents for which `may_decide` holds."""
-    return Document.objects.all() if is_admin(actor) else _answered_by_actor(actor)
+    return Document.objects.all() if is_admin(actor) else _assigned_to_actor(actor)
 
 
 def authorise(actor: Actor, document: Document) -> str | None:
@@ -109,24 +109,24 @@ def check_may_name(actor: Actor, owner: str) -> None:
     raise Refused(f"{owner} is new here and has another mail domain than yours. Ask an admin to add them.", "owner")
 
 
-def _answered_by_actor(actor: Actor) -> DocumentQuerySet:
-    return Document.objects.filter(_is_answered_by(actor.email)) if actor.email else Document.objects.none()
+def _assigned_to_actor(actor: Actor) -> DocumentQuerySet:
+    return Document.objects.filter(_is_assigned_to(actor.email)) if actor.email else Document.objects.none()
 
 
-def _is_answered_by(email: str) -> Q:
-    return reduce(or_, _list_ways_to_answer(email))
+def _is_assigned_to(email: str) -> Q:
+    return reduce(or_, _list_assignment_conditions(email))
 
 
-def _list_ways_to_answer(email: str) -> list[Q]:
+def _list_assignment_conditions(email: str) -> list[Q]:
     names = ownership.own_names(email)
     if not names:
         return [Q(pk__in=[])]
     owners = Owner.objects.filter(name__in=names | ownership.delegators(email))
     delegated = Delegation.objects.filter(delegate__name__in=names).values("document")
-    ways = [Q(owner__in=owners), Q(pk__in=delegated)]
+    conditions = [Q(owner__in=owners), Q(pk__in=delegated)]
     if email in ownership.fallback_people():
-        ways.append(Q(tracked=True) & has_nobody_to_ask())
-    return ways
+        conditions.append(Q(tracked=True) & has_nobody_to_ask())
+    return conditions
 
 
 def _signed_in_person(actor: Actor) -> Person | None:

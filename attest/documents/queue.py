@@ -66,7 +66,7 @@ class QueueItem(Struct, frozen=True):
 def asked_of(email: str) -> DocumentQuerySet:
     """What a person's queue and digest choose from."""
     is_left_to_admin = Q(public_id__in=bulk.among(approvals.left_to_admin(email)))
-    return permissions.answered_by(email, is_left_to_admin)
+    return permissions.assigned_to(email, is_left_to_admin)
 
 
 def queued_documents(documents: DocumentQuerySet, today: date) -> DocumentQuerySet:
@@ -154,11 +154,6 @@ def _weigh(condition: Q, weight: float | Expression) -> Case:
 
 
 # With their reasons
-
-
-def build_queue(documents: DocumentQuerySet, today: date) -> list[QueueItem]:
-    """The whole queue, the snoozed included."""
-    return build_items(order_by_importance(queued_documents(documents, today), today), today)
 
 
 def list_first_items(documents: DocumentQuerySet, today: date, limit: int) -> list[QueueItem]:

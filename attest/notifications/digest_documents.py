@@ -117,7 +117,7 @@ def _select_linked_pks(email: str, items: list[QueueItem]) -> set[int]:
     drafts = [item for item in items if item.status == "draft"]
     pks = {item.document.pk for item in items if item.status != "draft"}
     if drafts:
-        pks |= _select_pks(permissions.answered_by(email), drafts)
+        pks |= _select_pks(permissions.assigned_to(email), drafts)
     return pks
 
 

@@ -46,7 +46,7 @@ def get_digest(key: str) -> Message:
 
 def list_documents(digest: Message) -> list[Document]:
     """Those that the digest named and that its reader still answers for, in the digest's order."""
-    items = digest.items.filter(document__in=permissions.answered_by(digest.to))
+    items = digest.items.filter(document__in=permissions.assigned_to(digest.to))
     items = items.select_related("document").order_by("position")
     return [item.document for item in items]
 

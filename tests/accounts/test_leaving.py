@@ -62,7 +62,7 @@ def test_old_digest_links_and_delegations_stay_dead_after_a_reactivation(root):
 
     new = Message.objects.create(kind="digest", to=ada.email, route="email")
     assert [Client().get(digest_links.build_url(digest)).status_code for digest in (old, new)] == [410, 200]
-    assert not permissions.answered_by(ada.email).exists()
+    assert not permissions.assigned_to(ada.email).exists()
 
 
 @pytest.mark.parametrize("by_command", [True, False])

@@ -90,7 +90,7 @@ def test_a_leavers_documents_are_orphans_until_they_are_handed_over(root):
     make.person(), make.person("bob@example.org")
     make.lapsed()
     root.post(ADA, {"do": "deactivate"})
-    assert permissions.answered_by("root@example.org").orphaned().count() == 1
+    assert permissions.assigned_to("root@example.org").orphaned().count() == 1
     root.post(ADA, {"do": "hand_over", "new_owner": "bob@example.org"})
     assert make.stored("handbook").owner == "bob@example.org"
 
@@ -151,10 +151,10 @@ def test_a_delegate_answers_for_a_person_until_removed():
     for email in ("ada@example.org", "stranger@example.org"):
         assert ada.post("/account", {"do": "delegate", "email": email}).context["delegate_form"].errors
     ada.post("/account", {"do": "delegate", "email": "Bob@example.org"})
-    assert (permissions.answered_by(bob.email).count(), last_event().kind) == (1, "delegate_added")
+    assert (permissions.assigned_to(bob.email).count(), last_event().kind) == (1, "delegate_added")
     assert "You act for ada@example.org" in make.signed_in(bob).get("/account").text
     ada.post("/account", {"do": "undelegate", "email": bob.email})
-    assert (permissions.answered_by(bob.email).count(), last_event().kind) == (0, "delegate_removed")
+    assert (permissions.assigned_to(bob.email).count(), last_event().kind) == (0, "delegate_removed")
 
 
 def test_a_name_stays_text_and_brings_no_role_with_it(root):

@@ -10,7 +10,7 @@ from attest.documents.actions import editing, flags, handovers, snoozes
 from attest.documents.actions.policy import apply_policy
 from attest.documents.actions.reviews import review
 from attest.documents.models import Document, Revision
-from attest.documents.queue import build_queue, pressing_documents
+from attest.documents.queue import pressing_documents
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.history.models import LogEntry
@@ -24,11 +24,11 @@ def ada(db):
 
 
 def queue_of(email):
-    return build_queue(permissions.answered_by(email), clock().today)
+    return make.whole_queue(permissions.assigned_to(email), clock().today)
 
 
 def pressing_for(email):
-    return list(pressing_documents(permissions.answered_by(email), clock().today))
+    return list(pressing_documents(permissions.assigned_to(email), clock().today))
 
 
 def standing():

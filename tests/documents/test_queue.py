@@ -7,7 +7,7 @@ import pytest
 from attest.core.clock import clock
 from attest.documents.models import Document
 from attest.documents.models.documents import BASE_STATUSES
-from attest.documents.queue import build_queue, pressing_documents
+from attest.documents.queue import pressing_documents
 from attest.documents.state import DocumentState
 from scoring.facts import DUE_SOON_DAYS
 from tests import make
@@ -44,7 +44,7 @@ def test_every_document_in_the_queue_has_a_reason_for_every_mix_of_its_fields():
         documents.append(document)
     Document.objects.bulk_create(documents)
 
-    queued = build_queue(Document.objects.all(), now.today)
+    queued = make.whole_queue(Document.objects.all(), now.today)
     pressing = pressing_documents(Document.objects.all(), now.today)
     assert all(item.reasons for item in queued)
     assert set() < set(pressing.primary_keys()) < set(ids(queued))
@@ -62,7 +62,7 @@ def test_what_may_mislead_comes_before_what_is_overdue_however_often_that_is_ret
         edit(key, share=share)
     make.usage({"popular": 10**9})
 
-    assert ids(build_queue(Document.objects.all(), clock().today)) == [
+    assert ids(make.whole_queue(Document.objects.all(), clock().today)) == [
         *("rewritten", "unknown", "flagged", "a third", "gone"),
         *("popular", "a year overdue", "a quarter", "just overdue", "one word"),
     ]

@@ -95,14 +95,14 @@ def test_admins_get_exactly_the_drafts_that_only_their_submitter_answers_for(see
     ]
     make.documents(*drafts)
 
-    answered = {address: set(permissions.answered_by(address).primary_keys()) for address in addresses}
+    answered = {address: set(permissions.assigned_to(address).primary_keys()) for address in addresses}
     alone = set()
     for draft in drafts:
         if not any(draft.id in answered[address] for address in addresses if address != draft.submitted_by):
             alone.add(draft.id)
     second_admin = make.admin("second@example.org").email
     if seed == 0:  # the fallback owner has left, so the new admin stands in for orphans anyway
-        alone -= set(permissions.answered_by(second_admin).primary_keys())
+        alone -= set(permissions.assigned_to(second_admin).primary_keys())
     assert approvals.left_to_admin(second_admin) == alone != set()
 
     for address in addresses:

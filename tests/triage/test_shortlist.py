@@ -7,7 +7,6 @@ import pytest
 from attest.core.clock import clock
 from attest.documents import permissions, policies
 from attest.documents.models import Document
-from attest.documents.queue import build_queue
 from attest.documents.state import DocumentState
 from attest.history.events import OPERATOR
 from attest.triage import shortlist
@@ -91,7 +90,7 @@ def test_first_reviews_are_spread_for_each_owner_around_those_already_asked_for(
     track_documents(dict.fromkeys(keys[7:], "ADA@example.org") | {"other": "bo@example.org"}, 5, today, actor=OPERATOR)
     days = Counter(make.stored(key).first_review_on for key in keys)
     assert days == {today + timedelta(weeks=week): 5 for week in range(10)}
-    queue = build_queue(permissions.answered_by("ada@example.org"), today)
+    queue = make.whole_queue(permissions.assigned_to("ada@example.org"), today)
     assert [item.document.public_id for item in queue] == keys[:5]
     assert make.stored("other").first_review_on == today
 
