@@ -17,7 +17,7 @@ from attest.bridge.bodies import Body
 from attest.bridge.environ import build_environ
 from attest.bridge.threads import RequestThreads
 from attest.core.refusals import QUEUED_AT
-from attest.imports.readers import tables
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES
 from attest.retrieval import visibility
 from attest.retrieval.cache import cache
 
@@ -25,7 +25,7 @@ RETRIEVER_PATHS = {reverse(name) for name in ("api-factors", "api-rerank", "api-
 HEALTH_PATH = reverse("healthz")
 UPLOAD_PATH = reverse("upload")
 # The table and the form around it. The view applies the exact limit.
-MAX_UPLOAD_BYTES = tables.MAX_BYTES + 1024 * 1024
+MAX_UPLOAD_BYTES = MAX_TABLE_BYTES + 1024 * 1024
 
 logger = logging.getLogger(__name__)
 page_threads = RequestThreads(limits.PAGE_THREADS, "pages")

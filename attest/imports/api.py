@@ -13,10 +13,10 @@ from attest.accounts.api import get_token
 from attest.accounts.models import Scope
 from attest.core import api
 from attest.imports import source_settings
-from attest.imports.readers import json_lines
 from attest.imports.readers.config import parse_config
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.remedies import Remedies
+from attest.imports.readers.tables import json_lines
 from attest.imports.records import Problem
 from attest.imports.summary import Summary
 from attest.imports.table_imports import import_table

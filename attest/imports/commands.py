@@ -16,9 +16,9 @@ from attest.imports.layouts import TableFile
 from attest.imports.progress import terminal_progress
 from attest.imports.readers.config import load_config, read_config_file
 from attest.imports.readers.dates import DateOrder
-from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_paths import is_page
+from attest.imports.readers.pages.folders import read_folder
+from attest.imports.readers.pages.paths import is_page
 from attest.imports.summary import DocumentChange, Summary
 from attest.imports.versions import known_pages
 from attest.imports.versions.showing_changes import set_show_changes

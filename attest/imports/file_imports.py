@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from attest.history.events import OPERATOR
 from attest.imports import layouts
 from attest.imports.layouts import Layout, TableFile
-from attest.imports.readers import columns
 from attest.imports.readers.config import load_config
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.table import Table
 from attest.imports.runner import Progress
 from attest.imports.summary import Summary
 from attest.imports.table_imports import import_table

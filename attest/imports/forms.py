@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 
 from attest.core.errors import Refused
-from attest.imports.readers import tables
 from attest.imports.readers.config import FILE_NAME, parse_config
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES
 
 CONFIG_EXAMPLE = """\
 [keys]
@@ -43,6 +43,6 @@ class ConfigField(forms.CharField):
 class UploadForm(forms.Form):
     table = forms.FileField(
         max_length=255,
-        help_text=f"CSV, TSV, xlsx or JSON Lines, of up to {tables.MAX_BYTES >> 20} MiB.",
+        help_text=f"CSV, TSV, xlsx or JSON Lines, of up to {MAX_TABLE_BYTES >> 20} MiB.",
         widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.jsonl,.json"}),
     )

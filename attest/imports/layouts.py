@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from attest.core.errors import Refused
 from attest.imports.models import Source
-from attest.imports.readers import columns
-from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.config import Config, normalize_name
 from attest.imports.readers.dates import DateOrder, detect_order
 from attest.imports.readers.remedies import COMMAND_LINE, Remedies
-from attest.imports.readers.table_files import read_table
-from attest.imports.readers.tables import TOP_ROWS, Row, Table
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.files import read_table
+from attest.imports.readers.tables.table import TOP_ROWS, Row, Table
 from attest.imports.readers.values import DATE_FIELDS
 
 MAX_SHEETS_SEARCHED = 10

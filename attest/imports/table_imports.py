@@ -8,10 +8,10 @@ from attest.imports import source_records, source_settings
 from attest.imports.identity import id_clashes
 from attest.imports.models import Source
 from attest.imports.past_reviews import import_reviews
-from attest.imports.readers.columns import ColumnMapping
-from attest.imports.readers.listings import list_documents, list_past_reviews
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.listings import list_documents, list_past_reviews
+from attest.imports.readers.tables.table import Table
 from attest.imports.runner import Progress, import_records
 from attest.imports.summary import Summary
 

@@ -17,8 +17,8 @@ from attest.documents.models import Revision
 from attest.imports.readers import dates
 from attest.imports.readers.cells import format_cell, normalize_words
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.table_files import read_table
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.files import read_table
+from attest.imports.readers.tables.table import Table
 from attest.retrieval import stored
 from scoring.analysis.fit import Engagement, Page
 from scoring.snapshot import Snapshot

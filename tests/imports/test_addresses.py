@@ -8,7 +8,7 @@ from attest.imports.readers.addresses.address_book import AddressBook
 from attest.imports.readers.addresses.generators import list_plain_paths
 from attest.imports.readers.addresses.site import Site
 from attest.imports.readers.config import NO_CONFIG
-from attest.imports.readers.pages import parse_page
+from attest.imports.readers.pages.page import parse_page
 from scoring.facts import Facts
 from scoring.index import Index
 from tests import make

@@ -5,8 +5,8 @@ import pytest
 
 from attest.documents.models import Document
 from attest.imports.readers.config import load_config
-from attest.imports.readers.folders import list_pages
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.pages.folders import list_pages
 from tests import make
 from tests.importing import attest, commit, everything, page, write
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attest.imports.readers import folders, front_matter
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.pages import folders, front_matter
 from tests.importing import commit, day, git, page, write
 
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from attest.core.errors import Refused
 from attest.imports.readers.config import parse_config
-from attest.imports.readers.listings import list_documents
 from attest.imports.readers.options import ReadOptions
 from attest.imports.readers.remedies import Remedies
-from attest.imports.readers.table_files import read_table
+from attest.imports.readers.tables.files import read_table
+from attest.imports.readers.tables.listings import list_documents
 from tests.importing import day, write
 from tests.imports.test_tables import workbook
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from attest.core.errors import Refused, TooLarge
-from attest.imports.readers import tables
-from attest.imports.readers.listings import list_documents
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.table_files import read_table
+from attest.imports.readers.tables.files import read_table
+from attest.imports.readers.tables.listings import list_documents
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES
 from tests.importing import day, write
 
 CLEAN = 'id,title,owner,reviewed_at\n007,Café für Außendienst,ada@example.org,2024-05-19\nb,"B, C",,2024-04-03\n'
@@ -168,19 +168,19 @@ def test_a_formula_guard_is_taken_off(read):
 class TestLimits:
     def test_a_file_that_is_too_large_is_not_read(self, tmp_path):
         with (path := tmp_path / "large.csv").open("wb") as file:
-            file.truncate(tables.MAX_BYTES + 1)
+            file.truncate(MAX_TABLE_BYTES + 1)
         with pytest.raises(TooLarge, match="512 MiB"):
             read_table(path)
 
     @pytest.mark.parametrize(("header", "row"), [("id\n", "a\n\n"), ("", '{"id": "a"}\n\n')])
     def test_too_many_rows_are_refused(self, read, monkeypatch, header, row):
-        monkeypatch.setattr("attest.imports.readers.lines.MAX_DOCUMENTS", 3)
+        monkeypatch.setattr("attest.imports.readers.tables.lines.MAX_DOCUMENTS", 3)
         assert len(read(header + row * 3).records) == 3
         with pytest.raises(TooLarge, match="limit of 3"):
             read(header + row * 4)
 
     def test_a_workbook_that_unpacks_to_too_much_is_refused_even_if_it_says_otherwise(self, read, monkeypatch):
-        monkeypatch.setattr(tables, "MAX_BYTES", 1 << 20)
+        monkeypatch.setattr("attest.imports.readers.tables.workbook_archives.MAX_TABLE_BYTES", 1 << 20)
         for declared, message in ((2 << 20, "unpacks to more"), (10, "cannot be read")):
             with zipfile.ZipFile(data := io.BytesIO(SAVED["workbook"]), "a", zipfile.ZIP_DEFLATED) as archive:
                 archive.writestr("xl/padding.xml", " " * (2 << 20))

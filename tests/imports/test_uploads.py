@@ -18,7 +18,7 @@ from attest.history.log import head
 from attest.history.models import LogEntry
 from attest.imports import tasks
 from attest.imports.models import Upload, UploadChunk
-from attest.imports.readers import tables
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES
 from attest.imports.uploads import actions as uploads
 from tests import make
 from tests.connectors import tenants
@@ -140,7 +140,7 @@ def test_an_upload_needs_its_csrf_token_and_one_past_the_limit_is_refused_unread
     strict.get("/sources/upload")
     assert strict.post("/sources/upload", {"table": SimpleUploadedFile("a.csv", b"id\nA")}).status_code == 403
     # The test client's stream fails if it is read past its end.
-    refused = strict.post("/sources/upload", {}, CONTENT_LENGTH=str(tables.MAX_BYTES + 1_000_000))
+    refused = strict.post("/sources/upload", {}, CONTENT_LENGTH=str(MAX_TABLE_BYTES + 1_000_000))
     assert (refused.status_code, "limit of 512 MiB" in refused.text) == (413, True)
 
 

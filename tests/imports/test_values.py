@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attest.core.errors import Refused
-from attest.imports.readers import columns, values
+from attest.imports.readers import values
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.tables import columns
 from scoring import intervals
 from tests.importing import day
 

@@ -16,7 +16,7 @@ from attest.core.errors import Refused
 from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.imports.checkout.page_edits import edit_date, save_edit
-from attest.imports.readers.pages import read_page
+from attest.imports.readers.pages.page import read_page
 from tests.importing import attest, commit, events, git, page, write
 from tests.services import ROOT
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from attest.imports.readers.pages import parse_page
+from attest.imports.readers.pages.page import parse_page
 from tests.repositories import Checkout, text, words
 from tests.services import ROOT
 from tests.upgrade.versions import POSTGRESQL, SQLITE, VersionedSite, find_server

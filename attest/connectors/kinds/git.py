@@ -24,8 +24,8 @@ from attest.connectors.registry import register
 from attest.core import outgoing
 from attest.core.errors import Refused
 from attest.imports.readers.config import load_config
-from attest.imports.readers.folders import read_folder
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.pages.folders import read_folder
 from attest.imports.records import Listing
 
 TIME_LIMIT_SECONDS = 1800

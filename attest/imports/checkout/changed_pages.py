@@ -13,7 +13,7 @@ from attest.core.errors import Refused
 from attest.imports.checkout.page_checks import Faults
 from attest.imports.readers.decoding import replace_undecodable
 from attest.imports.readers.git import FILE_MODES, SUBMODULE_MODE, is_shallow_clone, quote_git, run_git
-from attest.imports.readers.page_paths import is_page
+from attest.imports.readers.pages.paths import is_page
 from attest.imports.records import Listing, Problem
 
 # `-l0` lifts the limit on the number of renames.

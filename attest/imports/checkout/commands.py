@@ -26,8 +26,8 @@ from attest.imports.checkout.server import fetch_register
 from attest.imports.checkout.write_back import Planner, Update, find_missing_pages
 from attest.imports.readers.config import Config, load_config, read_config_file
 from attest.imports.readers.dates import DateOrder
-from attest.imports.readers.folders import list_pages
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.pages.folders import list_pages
 from attest.imports.records import Listing, Problem, Record
 from scoring import intervals
 from scoring.policy import read_policy

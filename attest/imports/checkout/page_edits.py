@@ -20,8 +20,8 @@ from attest.imports.readers.config import NO_CONFIG, Config
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.decoding import decode
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.page_parts import split_page
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.parts import split_page
 from attest.imports.readers.values import parse_field
 
 # Python would write these in the machine's byte order, or add a mark that the file lacks.

@@ -13,8 +13,8 @@ from attest.core.errors import Refused
 from attest.imports.readers.cells import Cell, format_cell, normalize_words
 from attest.imports.readers.dates import DateOrder, parse_local_date
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.table_files import read_table
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.files import read_table
+from attest.imports.readers.tables.table import Table
 from attest.imports.records import Problem, Record
 from scoring.facts import Status
 from scoring.intervals import parse_interval

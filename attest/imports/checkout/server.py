@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from attest.core.errors import Refused
 from attest.imports.checkout.register import Register, RegisterRow, parse_rows
-from attest.imports.readers.json_lines import build_table
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.tables.json_lines import build_table
 from scoring.connection import read_problem
 
 PAGE_SIZE = 2000

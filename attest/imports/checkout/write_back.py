@@ -13,11 +13,11 @@ from attest.imports.checkout.register import Register, RegisterRow
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.dates import DateOrder, detect_order, parse_local_date
 from attest.imports.readers.decoding import decode
-from attest.imports.readers.front_matter import OPENING_FENCE, TOML_FENCE
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.page_paths import find_language
-from attest.imports.readers.pages import Page, read_page
+from attest.imports.readers.pages.front_matter import OPENING_FENCE, TOML_FENCE
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.page import Page, read_page
+from attest.imports.readers.pages.paths import find_language
 from attest.imports.records import Problem, Record
 
 REASONS_BY_STATUS = {

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from attest.imports.readers.columns import LABELS
 from attest.imports.readers.config import FILE_NAME, format_line
+from attest.imports.readers.tables.columns import LABELS
 
 
 class Remedies(Struct, frozen=True, kw_only=True):

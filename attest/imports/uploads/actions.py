@@ -21,7 +21,7 @@ from attest.imports.models import Upload, UploadState
 from attest.imports.readers.config import Config, parse_config
 from attest.imports.readers.dates import DateOrder
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.table import Table
 from attest.imports.runner import Progress
 from attest.imports.summary import Summary
 from attest.imports.table_imports import import_table

@@ -10,10 +10,10 @@ from attest.accounts.names import name_words
 from attest.core.errors import Refused
 from attest.imports.models import OwnerMatch
 from attest.imports.readers.cells import Cell
-from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.config import Config
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.table import Table
 from attest.imports.readers.values import parse_owners
 
 MAX_NAMES = 500

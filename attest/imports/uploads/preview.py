@@ -12,7 +12,7 @@ from attest.documents import policies
 from attest.documents.state import DocumentState
 from attest.imports import runs
 from attest.imports.readers.cells import format_cell
-from attest.imports.readers.tables import RawRow, Table
+from attest.imports.readers.tables.table import RawRow, Table
 from attest.imports.summary import ROWS_SHOWN, DocumentChange, Summary
 
 ROWS_SHOWN_AS_READ = 5

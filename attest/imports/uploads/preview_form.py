@@ -22,10 +22,10 @@ from attest.documents.pickers.owner_fields import OwnerField
 from attest.documents.pickers.questions import ANSWER_PREFIX, PickerForm, SuggestingInput
 from attest.imports import layouts
 from attest.imports.forms import ConfigField
-from attest.imports.readers import columns
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.config import FIELDS, parse_config
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.table import Table
 from attest.imports.uploads import owner_names
 from attest.imports.uploads.actions import ImportChoices
 from attest.imports.uploads.owner_names import OwnerName

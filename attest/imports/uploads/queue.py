@@ -17,7 +17,7 @@ from attest.history.log import writing
 from attest.imports import layouts, runs, source_records, source_settings
 from attest.imports.models import Upload, UploadState
 from attest.imports.progress import Reporter
-from attest.imports.readers.table_files import read_table
+from attest.imports.readers.tables.files import read_table
 from attest.imports.summary import Summary
 from attest.imports.uploads import actions, owner_names
 from attest.imports.uploads.actions import ImportChoices

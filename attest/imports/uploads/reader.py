@@ -12,7 +12,7 @@ from attest.imports.layouts import ColumnFields, Layout, TableFile
 from attest.imports.models import Source, Upload, UploadState
 from attest.imports.readers.config import Config, parse_config
 from attest.imports.readers.remedies import Remedies
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.table import Table
 from attest.imports.uploads import recognition
 from attest.imports.uploads.recognition import Likeness
 

@@ -10,10 +10,10 @@ from attest.core.errors import Refused
 from attest.imports import layouts, source_records
 from attest.imports.identity.matching import normalize_title
 from attest.imports.models import Source
-from attest.imports.readers.columns import ColumnMapping
-from attest.imports.readers.listings import list_documents
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.listings import list_documents
+from attest.imports.readers.tables.table import Table
 from attest.imports.records import Record
 from scoring.keys import canonical
 

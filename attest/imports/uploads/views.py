@@ -13,7 +13,7 @@ from attest.core.errors import NotFound, TooLarge
 from attest.core.forms import show_refusals_on
 from attest.imports.forms import UploadForm
 from attest.imports.models import Upload, UploadState
-from attest.imports.readers import tables
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES
 from attest.imports.redirects import redirect_to_source
 from attest.imports.uploads import actions, preview, queue
 from attest.imports.uploads.preview_form import PreviewForm, find_typed
@@ -28,8 +28,8 @@ REFRESH_SECONDS = 1
 @for_admins
 def upload_table(request: SignedInRequest) -> HttpResponse:
     content_length = request.headers.get("Content-Length", "")
-    if content_length.isdecimal() and int(content_length) > tables.MAX_BYTES + FORM_OVERHEAD_BYTES:
-        raise TooLarge(f"This file is larger than the limit of {tables.MAX_BYTES >> 20} MiB for a table.")
+    if content_length.isdecimal() and int(content_length) > MAX_TABLE_BYTES + FORM_OVERHEAD_BYTES:
+        raise TooLarge(f"This file is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB for a table.")
     return _handle_upload_form(request)
 
 

@@ -11,7 +11,7 @@ from django.db import transaction
 from attest.documents.actions import reviews
 from attest.documents.models import Document, Review
 from attest.history.events import OPERATOR
-from attest.imports.readers.pages import parse_page
+from attest.imports.readers.pages.page import parse_page
 from tests import make
 from tests.importing import day
 from tests.imports.test_words import count_in_common

@@ -13,7 +13,7 @@ from attest.documents.models import Review
 from attest.history.events import OPERATOR
 from attest.history.log import head
 from attest.imports.readers.history.remotes import parse_remote
-from attest.imports.readers.pages import parse_page
+from attest.imports.readers.pages.page import parse_page
 from scoring.factor import explain
 from tests import make
 from tests.importing import attest, day, events, write

@@ -1,8 +1,8 @@
 import pytest
 
 from attest.imports.readers.config import parse_config
-from attest.imports.readers.folders import list_pages
 from attest.imports.readers.options import ReadOptions
+from attest.imports.readers.pages.folders import list_pages
 from tests.importing import write
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from attest.documents.actions import reviews
 from attest.history.events import OPERATOR
 from attest.imports.readers.config import NO_CONFIG
-from attest.imports.readers.page_parts import read_words
-from attest.imports.readers.pages import hash_body, parse_page
+from attest.imports.readers.pages.page import hash_body, parse_page
+from attest.imports.readers.pages.parts import read_words
 from tests import make
 from tests.importing import attest, day, events, write
 from tests.repositories import Checkout, words

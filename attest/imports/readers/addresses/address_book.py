@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attest.imports.readers.addresses.claims import Claim, PageClaims, Rank, list_key_names
 from attest.imports.readers.addresses.site import Site
 from attest.imports.readers.config import Config
-from attest.imports.readers.pages import Page
+from attest.imports.readers.pages.page import Page
 from attest.imports.readers.values import Values
 from attest.imports.records import Problem
 

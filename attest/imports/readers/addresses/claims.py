@@ -10,8 +10,8 @@ from attest.core.errors import Refused
 from attest.imports.readers.addresses.generators import guess_paths, list_plain_paths, split_path
 from attest.imports.readers.addresses.site import Site, quote_path
 from attest.imports.readers.config import Config
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.pages import Page
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.page import Page
 from attest.imports.records import Problem
 
 # The keys that give each field, as `normalize_name` spells them.

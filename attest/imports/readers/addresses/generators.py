@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from attest.imports.readers.page_paths import FOLDER_PAGE_NAMES, remove_suffixes
+from attest.imports.readers.pages.paths import FOLDER_PAGE_NAMES, remove_suffixes
 
 INDEX_PAGE = re.compile(r"(^|/)_?index$")
 # Middleman names the built file in the source's name. Sphinx and Antora build `.html` unless told otherwise.

@@ -10,7 +10,7 @@ from attest.core.errors import Refused
 from attest.imports.readers.folder_settings.files import InvalidSettings, read_text
 from attest.imports.readers.folder_settings.globs import GlobSet
 from attest.imports.readers.history.remotes import read_remote
-from attest.imports.readers.page_keys import Key
+from attest.imports.readers.pages.keys import Key
 
 # The first that exists counts. This keeps the order of both hosts.
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")

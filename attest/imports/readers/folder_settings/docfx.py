@@ -11,7 +11,7 @@ from attest.imports.readers.cells import Cell, to_cell
 from attest.imports.readers.config import Config, normalize_name
 from attest.imports.readers.folder_settings.files import InvalidSettings, read_text
 from attest.imports.readers.folder_settings.globs import GlobSet
-from attest.imports.readers.page_keys import SPELLINGS, Key
+from attest.imports.readers.pages.keys import SPELLINGS, Key
 
 FILE_NAME = "docfx.json"
 FIELDS = ("owner", "review_interval")

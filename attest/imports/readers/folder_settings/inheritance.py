@@ -15,7 +15,7 @@ from attest.imports.readers.folder_settings.codeowners import CodeOwners, find_c
 from attest.imports.readers.folder_settings.docfx import Docfx
 from attest.imports.readers.folder_settings.files import InvalidSettings
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import Key
+from attest.imports.readers.pages.keys import Key
 from attest.imports.readers.values import parse_field
 from attest.imports.records import Problem, Record
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import pages
 from attest.imports.readers.config import Config
 from attest.imports.readers.decoding import decode
 from attest.imports.readers.git import BlobReader
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.page_parts import find_body, read_words
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.page import MAX_PAGE_BYTES, Page, hash_body, parse_page
+from attest.imports.readers.pages.parts import find_body, read_words
 from attest.imports.readers.words import Text
 
 # One page's history is read at a time, so few files are wanted twice.
@@ -30,7 +30,7 @@ class Contents:
     """A file is named by its blob. The empty name stands for no file."""
 
     def __init__(self, root: Path, paths_by_blob: Mapping[str, str], encoding: str | None, config: Config) -> None:
-        self.blobs = BlobReader(root, pages.MAX_BYTES)
+        self.blobs = BlobReader(root, MAX_PAGE_BYTES)
         self.paths_by_blob = paths_by_blob
         self.encoding = encoding
         self.config = config
@@ -40,7 +40,7 @@ class Contents:
         self._read_source = lru_cache(FILES_CACHED)(self._fetch_source)
         self.read_text = lru_cache(FILES_CACHED)(self._render)
 
-    def remember(self, page: pages.Page) -> None:
+    def remember(self, page: Page) -> None:
         """Spares reading a file again that has been read from the checkout."""
         self._versions[page.blob] = page.version
         self._outlines[page.blob] = _outline(page)
@@ -49,13 +49,13 @@ class Contents:
         """Empty if the file cannot be read."""
         if blob not in self._versions:
             source = self._read_source(blob)
-            self._versions[blob] = "" if source is None else pages.hash_body(self.read_body(blob))
+            self._versions[blob] = "" if source is None else hash_body(self.read_body(blob))
         return self._versions[blob]
 
     def get_outline(self, blob: str) -> Outline:
         if blob not in self._outlines:
             try:
-                page = pages.parse_page(self._get_path(blob), self._read_source(blob) or "", self.config)
+                page = parse_page(self._get_path(blob), self._read_source(blob) or "", self.config)
                 self._outlines[blob] = _outline(page)
             except Refused:
                 self._outlines[blob] = Outline()
@@ -96,5 +96,5 @@ class Contents:
             return None
 
 
-def _outline(page: pages.Page) -> Outline:
+def _outline(page: Page) -> Outline:
     return Outline(page.title, page.keys.get("reviewed_at"))

@@ -19,8 +19,8 @@ from attest.imports.readers.history.pages import FolderPage
 from attest.imports.readers.history.repository import Repository
 from attest.imports.readers.history.review_dates import ReviewDates
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.pages import Page
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.page import Page
 from attest.imports.records import VALUE_FIELDS, Listing, Record
 from attest.imports.versions.page_history import NOTHING_KNOWN, SourceMemory, examine
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from attest.imports.readers.decoding import replace_undecodable
 from attest.imports.readers.git import FILE_MODES, SUBMODULE_MODE, is_shallow_clone, run_git
-from attest.imports.readers.page_paths import is_page
+from attest.imports.readers.pages.paths import is_page
 
 HEADER_FIELDS = ("%H", "%P", "%ct", "%aN", "%aE", "%s")
 # Git's own search for renames is left off: it gives up on large commits, and takes pages made from one form for one.

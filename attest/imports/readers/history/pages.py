@@ -8,8 +8,8 @@ from attest.core.errors import Refused
 from attest.documents.changes import Change
 from attest.imports.readers.config import Config
 from attest.imports.readers.history.files import GitFile
-from attest.imports.readers.page_parts import find_body, read_words
-from attest.imports.readers.pages import hash_body, read_source
+from attest.imports.readers.pages.page import hash_body, read_source
+from attest.imports.readers.pages.parts import find_body, read_words
 from attest.imports.readers.words import Text
 from attest.imports.records import Comparison, Record, ReviewedText
 from attest.imports.versions.comparing import compare_fingerprints

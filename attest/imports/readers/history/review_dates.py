@@ -8,7 +8,7 @@ from itertools import islice
 from attest.imports.readers.history.log import Commit
 from attest.imports.readers.history.repository import Repository, Step
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import Key
+from attest.imports.readers.pages.keys import Key
 from attest.imports.records import ReviewedText
 
 # A date that is committed later than this says nothing of the text that it was committed with.

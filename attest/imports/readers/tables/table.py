@@ -9,7 +9,7 @@ from msgspec import Struct
 from attest.imports.readers.cells import Cell
 from attest.imports.records import Problem
 
-MAX_BYTES = 512 * 1024 * 1024
+MAX_TABLE_BYTES = 512 * 1024 * 1024
 TOP_ROWS = 30
 # Words on a line of their own, unlike a row that has been cut short or has another separator.
 REMARK = re.compile(r"(?=.* )[^,;\t|]*(?:[,;] [^,;\t|]*)?")

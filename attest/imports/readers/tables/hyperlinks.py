@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from attest.imports.readers.cells import parse_column_letters
-from attest.imports.readers.columns import ColumnMapping
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.table import Table
 
 MAX_FORMULA_LENGTH = 8192
 # A text in quotation marks, or a cell of the same sheet. Several may be joined by &.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from attest.imports.readers.config import Config
 from attest.imports.readers.markup.blocks import MAX_SEARCHED_LENGTH, Block
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.page_paths import remove_suffixes
-from attest.imports.readers.state_phrases import find_state, list_predecessors, reduce_state, remove_decoration
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.paths import remove_suffixes
+from attest.imports.readers.pages.state_phrases import find_state, list_predecessors, reduce_state, remove_decoration
 
 MAX_LINE_LENGTH = 500
 MAX_LINES = 20

@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 
 from attest.core.errors import Refused, TooLarge
-from attest.imports.readers import decoding, delimited, json_lines, tables, workbooks
+from attest.imports.readers import decoding
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.config import NO_CONFIG, Config
 from attest.imports.readers.remedies import COMMAND_LINE, Remedies
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables import delimited, json_lines, workbooks
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES, Table
 
 JSON_SUFFIXES = (".jsonl", ".ndjson")
 JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
@@ -30,8 +31,8 @@ def read_table(
     Without a `sheet` or a `header_row`, they are found, with the help of the headings that `config` names.
     """
     name = name or path.name
-    if path.stat().st_size > tables.MAX_BYTES:
-        raise TooLarge(f"{name} is larger than the limit of {tables.MAX_BYTES >> 20} MiB for a table.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise TooLarge(f"{name} is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB for a table.")
 
     data = path.read_bytes()
     if data.startswith(workbooks.SIGNATURES):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import columns
 from attest.imports.readers.config import Config
-from attest.imports.readers.tables import TOP_ROWS, RawRow, Table, count_filled
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.table import TOP_ROWS, RawRow, Table, count_filled
 
 # What a row of data holds and a header does not: a number, a date, a code such as HR-12, an address or a URL.
 VALUE = re.compile(r"[^a-z]*\d[^a-z]*|\d\d?\W[A-Za-z]{3,9}\W\d{2,4}|\S+@\S+|\w+://\S+")

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from attest.core.errors import Refused
 from attest.imports.progress import SILENT, Reporter
-from attest.imports.readers import folder_notes
 from attest.imports.readers.addresses.address_book import AddressBook
 from attest.imports.readers.addresses.claims import states_address
 from attest.imports.readers.addresses.site import Site
 from attest.imports.readers.cells import Cell
 from attest.imports.readers.dates import DateOrder
-from attest.imports.readers.folder_scan import scan_folder
 from attest.imports.readers.folder_settings.inheritance import Inheritance
 from attest.imports.readers.history.folders import FolderHistory
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import REFERENCE_FIELDS, Key, find_field
-from attest.imports.readers.page_paths import remove_suffixes
-from attest.imports.readers.page_references import PageIndex
-from attest.imports.readers.pages import Page, read_page
+from attest.imports.readers.pages import folder_notes
+from attest.imports.readers.pages.folder_scan import scan_folder
+from attest.imports.readers.pages.keys import REFERENCE_FIELDS, Key, find_field
+from attest.imports.readers.pages.page import Page, read_page
+from attest.imports.readers.pages.paths import remove_suffixes
+from attest.imports.readers.pages.references import PageIndex
 from attest.imports.readers.values import (
     DATE_FIELDS,
     Values,

@@ -6,7 +6,7 @@ from attest.core.errors import Refused
 from attest.documents.changes import Change
 from attest.imports.readers.cells import format_cell
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.rows import ParsedRow, RowParser
+from attest.imports.readers.tables.rows import ParsedRow, RowParser
 from attest.imports.readers.values import parse_field
 from attest.imports.records import Comparison, Findings, Problem, ReviewedText
 

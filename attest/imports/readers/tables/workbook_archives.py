@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from zipfile import ZipFile, ZipInfo
 
 from attest.core.errors import TooLarge
-from attest.imports.readers import tables
 from attest.imports.readers.cells import parse_column_letters
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES
 
 MAX_CELLS = 20_000_000
 # The opening tag of a cell with content, such as <c r="B7">. Captures the column's letters and the row's number.
@@ -22,8 +22,8 @@ def check_size(name: str, data: bytes) -> None:
         archive.getinfo("xl/workbook.xml")  # Raises KeyError for any other kind of zip.
 
         unpacked_size = sum(member.file_size for member in archive.infolist())
-        if unpacked_size > tables.MAX_BYTES:
-            raise TooLarge(f"{name} unpacks to more than the limit of {tables.MAX_BYTES >> 20} MiB for a table.")
+        if unpacked_size > MAX_TABLE_BYTES:
+            raise TooLarge(f"{name} unpacks to more than the limit of {MAX_TABLE_BYTES >> 20} MiB for a table.")
 
         cells = 0
         for member in archive.infolist():

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from attest.core.errors import TooLarge
-from attest.imports.readers import columns
 from attest.imports.readers.cells import Cell, to_cell
-from attest.imports.readers.lines import check_row_count, iter_lines
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.lines import check_row_count, iter_lines
+from attest.imports.readers.tables.table import Table
 from attest.imports.records import Problem
 
 MAX_KEYS = 200

@@ -6,7 +6,7 @@ from itertools import islice
 
 from attest.imports.readers.cells import format_cell, normalize_words
 from attest.imports.readers.config import IGNORE, NO_CONFIG, Config
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.table import Table
 
 # The index of each field's column.
 ColumnMapping = Mapping[str, int]

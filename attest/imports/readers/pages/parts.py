@@ -7,14 +7,14 @@ from functools import partial
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import front_matter
-from attest.imports.readers.body_keys import find_body_keys, may_name_a_key
 from attest.imports.readers.config import Config
-from attest.imports.readers.front_matter import BadEntry, FrontMatter
 from attest.imports.readers.markup import asciidoc, markdown
 from attest.imports.readers.markup.blocks import Block
-from attest.imports.readers.page_keys import Key, assign_keys_to_fields
-from attest.imports.readers.page_paths import find_language
+from attest.imports.readers.pages import front_matter
+from attest.imports.readers.pages.body_keys import find_body_keys, may_name_a_key
+from attest.imports.readers.pages.front_matter import BadEntry, FrontMatter
+from attest.imports.readers.pages.keys import Key, assign_keys_to_fields
+from attest.imports.readers.pages.paths import find_language
 from attest.imports.readers.words import Text, read_markdown
 
 # In reStructuredText, this is a title of up to three letters.

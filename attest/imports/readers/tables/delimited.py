@@ -5,12 +5,11 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-from attest.imports.readers import tables
 from attest.imports.readers.config import Config
-from attest.imports.readers.headers import find_header, start_table
-from attest.imports.readers.hyperlinks import parse_link_formula
-from attest.imports.readers.lines import check_row_count, iter_lines
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables.headers import find_header, start_table
+from attest.imports.readers.tables.hyperlinks import parse_link_formula
+from attest.imports.readers.tables.lines import check_row_count, iter_lines
+from attest.imports.readers.tables.table import MAX_TABLE_BYTES, TOP_ROWS, Table
 from attest.imports.records import Problem
 
 SEPARATORS = ",;\t|"
@@ -19,7 +18,7 @@ HEADER_SEARCH_LENGTH = 100_000
 FORMULA_GUARD = re.compile(r"'(?='{0,20}[=+\-@\t\n])")
 LINK_FORMULA_START = re.compile(r"= *(?i:HYPERLINK)\(")
 
-csv.field_size_limit(tables.MAX_BYTES)
+csv.field_size_limit(MAX_TABLE_BYTES)
 
 
 def parse_delimited(name: str, text: str, header_row: int | None, config: Config) -> Table:
@@ -37,7 +36,7 @@ def parse_delimited(name: str, text: str, header_row: int | None, config: Config
 
 def _read_top_rows(text: str, separator: str, header_row: int | None) -> list[list[str]]:
     reader = csv.reader(iter_lines(text[:HEADER_SEARCH_LENGTH]), delimiter=separator, skipinitialspace=True)
-    return list(islice(reader, max(tables.TOP_ROWS, min(header_row or 0, HEADER_SEARCH_LENGTH))))
+    return list(islice(reader, max(TOP_ROWS, min(header_row or 0, HEADER_SEARCH_LENGTH))))
 
 
 def _add_rows(table: Table, text: str, separator: str, header_rows: int) -> None:

@@ -7,9 +7,9 @@ from attest.core.plurals import count_of
 from attest.imports.readers.addresses.claims import ADDRESS_KEYS
 from attest.imports.readers.cells import Cell
 from attest.imports.readers.config import FILE_NAME, IGNORE, Config, format_line, normalize_name
-from attest.imports.readers.folder_scan import SYMBOLIC_LINK, FolderScan
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.page_keys import (
+from attest.imports.readers.pages.folder_scan import SYMBOLIC_LINK, FolderScan
+from attest.imports.readers.pages.keys import (
     AMBIGUOUS_NAMES,
     PAGE_FIELDS,
     Key,
@@ -17,7 +17,7 @@ from attest.imports.readers.page_keys import (
     find_mapped_field,
     normalize_key_name,
 )
-from attest.imports.readers.pages import Page
+from attest.imports.readers.pages.page import Page
 from attest.imports.readers.unused import describe_unused, is_date
 from attest.imports.records import Problem
 

@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from attest.core.errors import Refused
 from attest.core.plurals import count_of, join_first
-from attest.imports.readers import columns
 from attest.imports.readers.cells import Cell, format_cell
-from attest.imports.readers.columns import LABELS, ColumnMapping
 from attest.imports.readers.config import FILE_NAME, IGNORE, normalize_name
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.rows import Column
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.columns import LABELS, ColumnMapping
+from attest.imports.readers.tables.rows import Column
+from attest.imports.readers.tables.table import Table
 from attest.imports.readers.unused import describe_unused, find_unused
 from attest.imports.records import Problem
 from scoring.toml_values import find_nearest

@@ -5,14 +5,14 @@ from collections.abc import Container, Iterator
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import columns
 from attest.imports.readers.cells import Cell, format_cell
-from attest.imports.readers.columns import ColumnMapping
-from attest.imports.readers.hyperlinks import reveal_links
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.remarks import drop_remarks
 from attest.imports.readers.remedies import Remedies
-from attest.imports.readers.tables import Row, Table
+from attest.imports.readers.tables import columns
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.hyperlinks import reveal_links
+from attest.imports.readers.tables.remarks import drop_remarks
+from attest.imports.readers.tables.table import Row, Table
 from attest.imports.readers.values import DATE_FIELDS, PLACEHOLDERS, Values, get_affected_fields, parse_field
 from attest.imports.records import Problem
 

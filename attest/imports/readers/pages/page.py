@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from attest.core.errors import Refused
 from attest.imports.readers.config import NO_CONFIG, Config, normalize_name
 from attest.imports.readers.decoding import decode
-from attest.imports.readers.front_matter import InvalidFrontMatter
-from attest.imports.readers.page_keys import Key, assign_keys_to_fields
-from attest.imports.readers.page_parts import split_page
+from attest.imports.readers.pages.front_matter import InvalidFrontMatter
+from attest.imports.readers.pages.keys import Key, assign_keys_to_fields
+from attest.imports.readers.pages.parts import split_page
 from attest.imports.records import Problem
 
-MAX_BYTES = 64 * 1024 * 1024
+MAX_PAGE_BYTES = 64 * 1024 * 1024
 
 
 class Page(Struct, frozen=True):
@@ -78,6 +78,6 @@ def hash_body(body: str) -> str:
 def _read_bytes(file: Path | str) -> bytes:
     # Without `pathlib` and a buffer, reading a folder takes a tenth less time.
     with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
-        if os.fstat(stream.fileno()).st_size > MAX_BYTES:
-            raise Refused(f"A page may be at most {MAX_BYTES >> 20} MiB.")
+        if os.fstat(stream.fileno()).st_size > MAX_PAGE_BYTES:
+            raise Refused(f"A page may be at most {MAX_PAGE_BYTES >> 20} MiB.")
         return stream.readall()

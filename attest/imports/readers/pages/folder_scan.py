@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from attest.imports.readers.config import FILE_NAME, Config
 from attest.imports.readers.decoding import replace_undecodable
-from attest.imports.readers.page_paths import is_page
+from attest.imports.readers.pages.paths import is_page
 from attest.imports.records import Problem
 
 SETTINGS_FILES = (FILE_NAME, "docfx.json", "CODEOWNERS")

@@ -5,7 +5,7 @@ from datetime import date
 from attest.core.plurals import count_of
 from attest.imports.readers.cells import Cell, format_cell, normalize_words
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.rows import ParsedRow, RowParser
+from attest.imports.readers.tables.rows import ParsedRow, RowParser
 from scoring import intervals
 
 UNDER_REVIEW = {"in review", "under review", "review", "being reviewed", "in revision", "under revision"}

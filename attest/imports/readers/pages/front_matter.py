@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from attest.core.errors import Refused
 from attest.imports.readers.cells import Cell, to_cell
-from attest.imports.readers.page_keys import Key
-from attest.imports.readers.yaml_limits import Loader, is_within_limits
+from attest.imports.readers.pages.keys import Key
+from attest.imports.readers.pages.yaml_limits import Loader, is_within_limits
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32

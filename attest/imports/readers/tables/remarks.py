@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from attest.core.plurals import join_first
 from attest.imports.readers.cells import format_cell
-from attest.imports.readers.columns import ROWS_SAMPLED, ColumnMapping
-from attest.imports.readers.tables import Row, Table, count_filled
+from attest.imports.readers.tables.columns import ROWS_SAMPLED, ColumnMapping
+from attest.imports.readers.tables.table import Row, Table, count_filled
 
 MAX_REMARK_CELLS = 2
 MAX_NAMED = 5

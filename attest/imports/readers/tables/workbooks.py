@@ -17,11 +17,11 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from attest.core.errors import Refused, TooLarge
 from attest.imports.readers.cells import normalize_words
 from attest.imports.readers.config import Config
-from attest.imports.readers.headers import find_header, start_table
-from attest.imports.readers.hyperlinks import parse_link_formula
 from attest.imports.readers.remedies import Remedies
-from attest.imports.readers.tables import Table
-from attest.imports.readers.workbook_archives import check_size, has_link_formulas
+from attest.imports.readers.tables.headers import find_header, start_table
+from attest.imports.readers.tables.hyperlinks import parse_link_formula
+from attest.imports.readers.tables.table import Table
+from attest.imports.readers.tables.workbook_archives import check_size, has_link_formulas
 
 # A zip, and the older container that holds .xls files and workbooks with a password.
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

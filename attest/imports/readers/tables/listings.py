@@ -3,14 +3,14 @@
 from msgspec import Struct
 
 from attest.core.errors import Refused
-from attest.imports.readers import columns, exported_registers
-from attest.imports.readers.column_checks import check_columns
-from attest.imports.readers.columns import ColumnMapping
 from attest.imports.readers.options import ReadOptions
-from attest.imports.readers.revisions import choose_revisions
-from attest.imports.readers.rows import ParsedRow, RowParser
-from attest.imports.readers.statuses import StatusReader
-from attest.imports.readers.tables import Table
+from attest.imports.readers.tables import columns, exported_registers
+from attest.imports.readers.tables.column_checks import check_columns
+from attest.imports.readers.tables.columns import ColumnMapping
+from attest.imports.readers.tables.revisions import choose_revisions
+from attest.imports.readers.tables.rows import ParsedRow, RowParser
+from attest.imports.readers.tables.statuses import StatusReader
+from attest.imports.readers.tables.table import Table
 from attest.imports.readers.values import convert_next_review, parse_default_owner
 from attest.imports.records import VALUE_FIELDS, Listing, PastReview, Record, ReviewListing
 

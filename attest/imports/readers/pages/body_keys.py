@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from attest.imports.readers import decision_records
 from attest.imports.readers.cells import Cell, normalize_words
 from attest.imports.readers.config import Config
 from attest.imports.readers.markup.blocks import Block
-from attest.imports.readers.page_keys import REFERENCE_FIELDS, Key, find_field, find_mapped_field
-from attest.imports.readers.state_phrases import find_state, list_references, reduce_state, remove_decoration
+from attest.imports.readers.pages import decision_records
+from attest.imports.readers.pages.keys import REFERENCE_FIELDS, Key, find_field, find_mapped_field
+from attest.imports.readers.pages.state_phrases import find_state, list_references, reduce_state, remove_decoration
 from attest.imports.readers.values import DATE_FIELDS
 
 MAX_LINE_LENGTH = 1_000

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from attest.imports.readers.page_paths import FOLDER_PAGE_NAMES, remove_suffixes
+from attest.imports.readers.pages.paths import FOLDER_PAGE_NAMES, remove_suffixes
 
 NUMBERED_NAME = re.compile(r"(?:(?P<prefix>[a-z]{2,5})[-_ ]?)?0*(?P<number>\d{1,9})(?!\d)", re.IGNORECASE)
 
