@@ -11,6 +11,7 @@ from attest.backups.contents import describe_contents
 from attest.core import data_folder
 from attest.core.clock import clock
 from attest.core.files import open_output
+from attest.core.plurals import count_of
 from attest.core.upgrade import prepare_for_command, set_up_if_empty
 from attest.history import inspection
 from attest.installation.shared_settings import CONSEQUENCES, SECRET_KEY, secret_key_id
@@ -51,7 +52,7 @@ def restore(file: Path) -> None:
     history_check = inspection.inspect(clock().today)
 
     created_at = clock(restored.manifest.created_at).now
-    click.echo(f"Restored the backup of {created_at:%F %R}, with {history_check.size:,} events.")
+    click.echo(f"Restored the backup of {created_at:%F %R}, with {count_of(history_check.size, 'event')}.")
 
     if history_check.problem:
         click.echo(f"Its history fails its check. {history_check.problem}", err=True)

@@ -2,6 +2,8 @@
 
 from django.db.models import Model
 
+from attest.core.plurals import count_of
+
 # Where each version has kept its documents.
 DOCUMENT_TABLES = ["documents_entry", "documents_document"]
 
@@ -21,7 +23,7 @@ def holds_data(tables: dict[str, type[Model]]) -> bool:
 def describe_contents(tables: dict[str, type[Model]]) -> str:
     documents = _count_rows(tables, DOCUMENT_TABLES)
     events = _count_rows(tables, ["history_event"])
-    return f"{documents:,} documents and {events:,} events"
+    return f"{count_of(documents, 'document')} and {count_of(events, 'event')}"
 
 
 def _count_rows(tables: dict[str, type[Model]], names: list[str]) -> int:

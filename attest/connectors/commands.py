@@ -67,8 +67,8 @@ def _explain_no_run(name: str) -> str:
 
 
 def _print_run(name: str, run: SourceRun) -> None:
-    for problem in run.problems:
-        click.echo(f"{name}: {problem}", err=True)
+    for line in [*run.problems, *run.notes]:
+        click.echo(f"{name}: {line}", err=True)
 
     if run.error:
         click.echo(f"{name}: {run.error}", err=True)

@@ -2,6 +2,7 @@ from attest.connectors import tasks
 from attest.history.models import LogEntry
 from attest.imports.models import Source
 from tests.connectors.steps import documents, sync, synced
+from tests.evidence import attest
 
 OWNERS = '[owners]\r\n"Docs team" = "ada@example.org"\r\n'
 
@@ -41,3 +42,4 @@ def test_what_a_wiki_cannot_use_is_named(admin, cloud):
     synced(cloud)
     save(admin, 'exclude = ["Home"]')
     assert sync().notes == ["Not used: exclude in attest.toml. Only [owners] applies to this kind of source."]
+    assert "wiki: Not used: exclude in attest.toml." in attest("sync").stderr

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 
 from attest.accounts.models import GroupOverage
+from attest.core.plurals import join_first
 
 WARN_FOR = timedelta(days=14)
 MAX_NAMED = 3
@@ -28,9 +29,7 @@ def list_warnings(now: datetime) -> list[str]:
     if not emails:
         return []
 
-    people = ", ".join(emails[:MAX_NAMED])
-    if len(emails) > MAX_NAMED:
-        people += f" and {len(emails) - MAX_NAMED:,} more"
+    people = join_first(emails, MAX_NAMED)
     return [
         f"The identity provider left out the groups of {people}, so their roles and teams are not kept up to date, "
         "and those who need a group cannot sign in. In Entra ID, have the token carry only the groups that are "

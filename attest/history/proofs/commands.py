@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from attest.core.errors import Refused
+from attest.core.plurals import count_of
 from attest.history.proofs.checkpoint_files import extract_text
 from attest.history.proofs.checkpoints import KEY_PATTERN, Checkpoint, Key
 from attest.history.proofs.pack_verification import VerifiedPack, is_pack, verify_pack
@@ -77,8 +78,8 @@ class Findings:
         self.proved += [
             f"Its files, for {manifest.first_day} to {manifest.last_day} and {classes}, are as they were signed: "
             "none was added, removed or edited.",
-            f"The {pack.review_count:,} reviews in reviews.csv, and those that register.csv and lapses.csv cite, "
-            "are events in its bundle that say the same.",
+            f"The {count_of(pack.review_count, 'review')} in reviews.csv, and those that register.csv and lapses.csv "
+            "cite, are events in its bundle that say the same.",
         ]
         self.not_proved.append(
             "That the reports leave nothing out, that their owners, classes and due dates are right, or that the "
@@ -88,7 +89,7 @@ class Findings:
     def add_events(self, bundle: VerifiedBundle, noun: str, earlier: Checkpoint | None, key: Key | None) -> None:
         size = bundle.checkpoint.size
         self.proved.append(
-            f"Its {bundle.event_count:,} events are in the signed log of {size:,}, unaltered and in order."
+            f"The signed log of {size:,} holds its {count_of(bundle.event_count, 'event')}, unaltered and in order."
         )
 
         subject = "its bundle" if noun == "pack" else "it"
@@ -111,11 +112,11 @@ class Findings:
 
         if earlier:
             self.proved.append(
-                f"Nothing in the first {earlier.size:,} events was rewritten since your earlier checkpoint."
+                f"Nothing in the first {count_of(earlier.size, 'event')} was rewritten since your earlier checkpoint."
             )
             if earlier.size < size:
-                later_count = size - earlier.size
-                self.not_proved.append(f"That the {later_count:,} events after that checkpoint were never rewritten.")
+                later_events = count_of(size - earlier.size, "event")
+                self.not_proved.append(f"That nobody rewrote the {later_events} after that checkpoint.")
         else:
             self.not_proved.append(
                 "That the log was never rewritten or rolled back. That takes an earlier --checkpoint."
