@@ -72,13 +72,13 @@ def test_a_key_that_came_with_the_bundle_proves_nothing_about_whose_log_it_is(ve
 def test_an_extract_is_held_to_an_earlier_checkpoint_but_never_called_complete(verify, earlier):
     content = bundle(document=make.document("third").id)
     proved, not_proved = verify(content, *earlier, "--key", signing.get_signer().key, status=0).split("Not proved:")
-    assert "Its 4 events" in proved and "first 7 events" in proved
+    assert "holds its 4 events" in proved and "first 7 events" in proved
     assert "That it is complete" in not_proved
     assert b"other" not in b"".join(members(content).values())
 
 
 def test_an_empty_log_verifies(verify):
-    assert "Its 0 events" in verify(bundle(), status=0)
+    assert "holds its 0 events" in verify(bundle(), status=0)
 
 
 TAMPERING = {
