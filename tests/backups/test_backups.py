@@ -100,7 +100,7 @@ def test_a_database_that_holds_data_is_left_alone(backup):
 
 
 def test_a_backup_says_how_much_it_holds(backup):
-    assert f"1 documents and {head().length} events" in attest("backup", "new").stderr
+    assert f"1 document and {head().length} events" in attest("backup", "new").stderr
 
 
 def test_an_empty_database_never_replaces_a_backup(backup):
