@@ -191,12 +191,15 @@ def test_six_connections_serve_two_workers_after_a_burst(served):
 
 @pytest.mark.services
 def test_pages_in_turn_share_a_connection(served):
-    opened = set()
-    for _ in range(20):
-        assert served.web.get("/readyz").status_code == 200
-        opened |= sessions(served)
-    assert 2 < len(opened) < 12
-    assert len(sessions(served)) > 2
+    def keeps_few_connections():
+        opened = set()
+        for _ in range(20):
+            assert served.web.get("/readyz").status_code == 200
+            opened |= sessions(served)
+        return len(opened) < 12 and len(sessions(served)) > 2  # each worker's cache has one
+
+    # Just after a shortage, as in the test above, a worker keeps none.
+    wait_until(keeps_few_connections, seconds=20)
 
 
 @pytest.mark.services
