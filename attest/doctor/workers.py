@@ -1,11 +1,9 @@
 """Whether the background tasks run, and whether Redis answers and has a Celery worker."""
 
-import redis
 from django.conf import settings
 
 from attest.background import heartbeats
 from attest.background.models import Heartbeat
-from attest.celery import app
 from attest.doctor.findings import TIMEOUT_SECONDS, Finding, failed, ok, skipped
 
 # All workers answer at once. Nothing says how many there are, so the check always waits this long.
@@ -25,6 +23,11 @@ def check_heartbeats() -> Finding:
 def check_redis() -> Finding:
     if not settings.REDIS_URL:
         return skipped("ATTEST_REDIS_URL is not set, so `attest serve` runs the background tasks itself.")
+
+    # Late, as every web worker loads this module with the URLs, and needs neither library for anything else.
+    import redis
+
+    from attest.celery import app
 
     try:
         with redis.Redis.from_url(
