@@ -35,6 +35,12 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def unpack_tar(archive, folder):
+    """With `tar`, as Python's own safe extraction came only with 3.11.4, which is later than Debian 12's."""
+    folder.mkdir(parents=True)
+    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive, "--directory", folder], check=True)
+
+
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

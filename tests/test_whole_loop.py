@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 import sys
-import tarfile
 
 import httpx
 import pytest
@@ -14,12 +13,11 @@ from click.testing import CliRunner
 from attest.core.errors import Refused
 from attest.demo import folder as demo_folder
 from attest.serve import serve
-from tests.services import ROOT
+from tests.services import ROOT, unpack_tar
 
 
 def test_an_owner_attests_a_real_page_and_everyone_downstream_sees_it(corpora, site, browser, tmp_path):
-    with tarfile.open(corpora / "govuk-developer-docs-2020/front-matter.tar.gz") as archive:
-        archive.extractall(tmp_path / "govuk", filter="data")
+    unpack_tar(corpora / "govuk-developer-docs-2020/front-matter.tar.gz", tmp_path / "govuk")
     site.run("import", tmp_path / "govuk")
     site.run("team", "add", "#govuk-dev-tools", "ada@example.org")
     api = httpx.Client(base_url=site.serve(), headers={"Authorization": f"Bearer {site.token('factors:read')}"})

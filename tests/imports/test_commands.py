@@ -1,5 +1,4 @@
 import signal
-import tarfile
 from collections import Counter
 from datetime import date
 from zoneinfo import ZoneInfo
@@ -16,6 +15,7 @@ from attest.history.log import head
 from attest.imports.models import Source
 from tests import make, services
 from tests.importing import attest, commit, day, events, everything, git, page, write
+from tests.services import unpack_tar
 
 pytestmark = pytest.mark.django_db
 
@@ -208,8 +208,7 @@ def test_both_sample_registers_give_the_same(corpora):
 
 
 def unpacked(corpora, name, tmp_path):
-    with tarfile.open(corpora / name / "front-matter.tar.gz") as archive:
-        archive.extractall(tmp_path / name, filter="data")
+    unpack_tar(corpora / name / "front-matter.tar.gz", tmp_path / name)
     return tmp_path / name
 
 

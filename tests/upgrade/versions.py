@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import tarfile
+import zipfile
 from contextlib import chdir, closing
 
 import psycopg
@@ -28,10 +28,10 @@ main()
 
 
 def unpack_released_code(folder):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASED_COMMIT], capture_output=True)
+    archive = subprocess.run(["git", "-C", ROOT, "archive", "--format=zip", RELEASED_COMMIT], capture_output=True)
     need(archive.returncode == 0, f"the commit {RELEASED_COMMIT} in Git's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder)
     return folder
 
 
